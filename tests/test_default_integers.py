@@ -18,8 +18,8 @@ from skxmlc._kernels.rows import Rows
 from skxmlc.datasets import make_long_tail_classification
 from skxmlc.metrics import report_at_k
 from skxmlc.optimize import predict_batch
-from skxmlc.probability._tree._blocks import Subset
-from skxmlc.probability._tree._clustering import tree_shape
+from skxmlc.probability._tree.blocks import Subset
+from skxmlc.probability._tree.clustering import tree_shape
 
 
 def is_64_bit(value):

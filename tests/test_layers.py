@@ -67,7 +67,7 @@ def test_imports_point_down_the_layers():
     [
         "from ...rules import TopKClassifier",
         "from ... import metrics",
-        "from skxmlc.rules._base import BaseRule",
+        "from skxmlc.rules._rule import Rule",
         "from skxmlc import TopKClassifier",
         "import skxmlc",
         "def lazy():\n    import skxmlc.plotting",

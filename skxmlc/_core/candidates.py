@@ -14,7 +14,7 @@ from .._inputs.checks import (
     check_rankable,
 )
 from .._inputs.masks import without_mask
-from .._inputs.names import Columns, column_names
+from .._inputs.names import LabelAxis, column_names
 from .._inputs.pairs import is_pair, read_pair
 from .._utils.docs import with_shared_docs
 from .._utils.rows import stack_rows
@@ -89,7 +89,7 @@ def as_candidates(
             f"n_labels={n_labels}, but scores is a matrix with {width} columns. If it "
             "holds each row's best values, pass the pair (label numbers, values)."
         )
-    excluded = Exclusion.read(exclude, Columns(width, names), n_rows)
+    excluded = Exclusion.read(exclude, LabelAxis(width, names), n_rows)
     keep = partial(_keep_best, n_candidates=n_candidates or width)
     return configured(stack_rows(map_blocks(keep, scores, excluded)))
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._inputs.label_lists import read_label_lists
-from .._inputs.names import Columns
+from .._inputs.names import LabelAxis
 from .._kernels.count import mark_hits
 from .._kernels.rows import Rows, read_only
 from .._utils.sparse import all_stored, keep_entries
@@ -27,7 +27,7 @@ class Exclusion:
     n_wanted: int = 1
 
     @classmethod
-    def read(cls, value: Any, labels: Columns, n_rows: int) -> "Exclusion | None":
+    def read(cls, value: Any, labels: LabelAxis, n_rows: int) -> "Exclusion | None":
         """Validate an `exclude` parameter. A name that is unknown is ignored."""
         if value is None or isinstance(value, Exclusion):
             return value

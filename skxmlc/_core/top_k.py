@@ -15,7 +15,7 @@ from .._inputs.checks import (
     check_rankable,
 )
 from .._inputs.masks import without_mask
-from .._inputs.names import Columns, column_names
+from .._inputs.names import LabelAxis, column_names
 from .._kernels.rows import Rows, read_only
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
 from .._utils.docs import with_shared_docs
@@ -69,7 +69,9 @@ def top_k(
     names = column_names(scores)
     scores = as_lazy_matrix(without_mask(scores), "scores")
     k = check_k(k, scores.shape[1])
-    excluded = Exclusion.read(exclude, Columns(scores.shape[1], names), scores.shape[0])
+    excluded = Exclusion.read(
+        exclude, LabelAxis(scores.shape[1], names), scores.shape[0]
+    )
     blocks = map_blocks(partial(_top_k, k=k, n_jobs=n_jobs), scores, excluded)
     labels, values = zip(*blocks, strict=True)
     return stack_rows(list(labels)), stack_rows(list(values))

@@ -8,7 +8,7 @@ from sklearn.utils.validation import validate_data
 
 from .._utils.rows import count_rows, select_columns
 from .._utils.sparse_structure import check_structure
-from .names import Columns, column_names, find_names
+from .names import LabelAxis, column_names, find_names
 from .tensors import from_tensor, is_sparse_tensor
 
 
@@ -51,7 +51,7 @@ def in_column_order(table: Any, names: np.ndarray | None) -> Any:
     if (
         own is None
         or names is None
-        or not Columns(None, own).matches_by_name(Columns(None, names))
+        or not LabelAxis(None, own).matches_by_name(LabelAxis(None, names))
     ):
         return table
     found = find_names(names, own)

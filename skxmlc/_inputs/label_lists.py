@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .._execution.out_of_core import in_memory, is_dask_array
 from .masks import refuse_mask
-from .names import Columns, as_list, column_names, find_names
+from .names import LabelAxis, as_list, column_names, find_names
 from .tags import check_rows
 from .target import Target
 from .tensors import from_tensor
@@ -23,7 +23,7 @@ _COLUMN_OF: dict[int, dict[Any, int]] = {}
 
 
 def read_label_lists(
-    value: Any, name: str, labels: Columns, n_rows: int, *, skip_unknown: bool
+    value: Any, name: str, labels: LabelAxis, n_rows: int, *, skip_unknown: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the columns that a parameter lists, and where each row's start among them.
 
@@ -73,7 +73,7 @@ def _is_table(value: Any) -> bool:
     return column_names(value) is not None
 
 
-def _is_nested(value: Any, items: list[Any], labels: Columns) -> bool:
+def _is_nested(value: Any, items: list[Any], labels: LabelAxis) -> bool:
     if isinstance(value, Set):
         return False
     rows: tuple[type, ...] = list, Set, np.ndarray
@@ -83,14 +83,14 @@ def _is_nested(value: Any, items: list[Any], labels: Columns) -> bool:
 
 
 def _read_matrix(
-    value: Any, name: str, labels: Columns, skip_unknown: bool
+    value: Any, name: str, labels: LabelAxis, skip_unknown: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     target = Target.read(value, name)
     if target.form == "tags":  # A frame whose one column holds the collections.
         return _read_rows(
             np.asarray(value).ravel().tolist(), name, labels, skip_unknown
         )
-    if labels.names is not None and target.columns.matches_by_name(labels):
+    if labels.names is not None and target.axis.matches_by_name(labels):
         target = target.in_columns(labels.names)
         if target.n_labels > len(labels.names) and not skip_unknown:
             raise _unknown(name, target.names_or_numbers[-1])
@@ -104,7 +104,7 @@ def _read_matrix(
 
 
 def _read_rows(
-    rows: list[Any], name: str, labels: Columns, skip_unknown: bool
+    rows: list[Any], name: str, labels: LabelAxis, skip_unknown: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     check_rows(rows, name)
     flat, sizes = list(chain.from_iterable(rows)), list(map(len, rows))
@@ -121,7 +121,7 @@ def _read_rows(
     ]
 
 
-def _refuse_mask_of_labels(items: list[Any], name: str, labels: Columns) -> None:
+def _refuse_mask_of_labels(items: list[Any], name: str, labels: LabelAxis) -> None:
     is_flags = any(isinstance(item, bool | np.bool_) for item in items[:1])
     is_wide = len(items) > 2 and len(items) == labels.size
     if is_flags or (is_wide and set(items) <= {0, 1}):
@@ -136,7 +136,7 @@ def _unknown(name: str, label: Any) -> ValueError:
 
 
 def _find(
-    items: list[Any], name: str, labels: Columns, skip_unknown: bool
+    items: list[Any], name: str, labels: LabelAxis, skip_unknown: bool
 ) -> np.ndarray:
     """Return each label's column, or -1 for one that is skipped."""
     if not items:

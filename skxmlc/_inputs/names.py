@@ -81,7 +81,7 @@ def joined_names(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return as_names(first.tolist() + further) if further else first
 
 
-class Columns(NamedTuple):
+class LabelAxis(NamedTuple):
     """The labels behind some columns: how many there are, and their names, if known.
 
     `is_matrix` is False where the columns were made from tags or classes, so that the
@@ -93,7 +93,7 @@ class Columns(NamedTuple):
     is_matrix: bool = True
 
     @classmethod
-    def of_model(cls, model: Any, X: Any = None) -> "Columns":
+    def of_model(cls, model: Any, X: Any = None) -> "LabelAxis":
         """Describe the scores that a fitted classifier, not a Pipeline, gives for X."""
         if hasattr(model, "_scored_labels"):
             return model._scored_labels(X)
@@ -105,7 +105,7 @@ class Columns(NamedTuple):
             return cls(len(classes), None)
         return cls(len(classes), np.asarray(classes))
 
-    def matches_by_name(self, other: "Columns") -> bool:
+    def matches_by_name(self, other: "LabelAxis") -> bool:
         """Tell whether names, rather than positions, say which columns go together."""
         if self.names is None or other.names is None:
             return False

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..persistence import saveable_record
 from .checks import check_vector
-from .names import Columns, as_names, find_names
+from .names import LabelAxis, as_names, find_names
 
 
 @saveable_record
 class PerLabel(np.ndarray):
     """An array that knows its labels' `names`. Copies do too, but no other result.
 
-    `is_matrix` says whether the labels were a frame's columns, as in `Columns`.
+    `is_matrix` says whether the labels were a frame's columns, as in `LabelAxis`.
     """
 
     names: np.ndarray | None = None
@@ -55,7 +55,12 @@ class PerLabel(np.ndarray):
 
 
 def check_per_label(
-    values: Any, name: str, labels: Columns, n_listed: int | None = None, *, rare: bool
+    values: Any,
+    name: str,
+    labels: LabelAxis,
+    n_listed: int | None = None,
+    *,
+    rare: bool,
 ) -> np.ndarray:
     """Return a non-negative number for each label.
 
@@ -85,15 +90,15 @@ def check_per_label(
     return np.where(found < 0, listed.max(), listed[found])
 
 
-def _labels_of(values: Any) -> Columns:
+def _labels_of(values: Any) -> LabelAxis:
     if isinstance(values, PerLabel):
-        return Columns(None, values.names, values.is_matrix)
+        return LabelAxis(None, values.names, values.is_matrix)
     if isinstance(values, Mapping):
-        return Columns(None, as_names(values), is_matrix=False)
-    return Columns(None, as_names(values.index) if hasattr(values, "iloc") else None)
+        return LabelAxis(None, as_names(values), is_matrix=False)
+    return LabelAxis(None, as_names(values.index) if hasattr(values, "iloc") else None)
 
 
-def _warn_if_unrelated(given: Columns, labels: Columns, name: str) -> None:
+def _warn_if_unrelated(given: LabelAxis, labels: LabelAxis, name: str) -> None:
     """Warn if tags get values by position, although those are named otherwise."""
     if given.names is None or labels.names is None or labels.is_matrix:
         return

@@ -17,7 +17,7 @@ from .._utils.sparse import entry_rows, indicator_matrix, move_columns
 from .checks import MAX_LABELS, check_column_numbers
 from .label_matrix import check_label_matrix, gather_labels
 from .names import (
-    Columns,
+    LabelAxis,
     as_list,
     as_names,
     check_names,
@@ -98,7 +98,7 @@ class Target:
 
     def _named(self, names: np.ndarray) -> "Target":
         """Name a matrix's columns, or put tags and classes in the order of `names`."""
-        if self.is_matrix and not self.columns.matches_by_name(Columns(None, names)):
+        if self.is_matrix and not self.axis.matches_by_name(LabelAxis(None, names)):
             if len(names) != self.n_labels:
                 raise ValueError(
                     f"label_names has {len(names)} names, but y has {self.n_labels} "
@@ -125,10 +125,10 @@ class Target:
         model, X = opened.classifier, None if opened.transformers else X
         is_multiclass = getattr(model, "_multiclass", False)
         target = cls.read(y, name, n_jobs, lambda _: is_multiclass)
-        known = Columns.of_model(model, X)
+        known = LabelAxis.of_model(model, X)
         if target.multiclass and not is_multiclass and known.size == 1:
             target = target._as_one_label()
-        if target.is_matrix and not target.columns.matches_by_name(known):
+        if target.is_matrix and not target.axis.matches_by_name(known):
             if hasattr(model, "_scored_labels") and known.size:
                 check_same_labels(name, target.n_labels, known.size)
             if known.names is not None and known.size == target.n_labels:
@@ -180,9 +180,9 @@ class Target:
         return self.Y.shape[1]
 
     @property
-    def columns(self) -> Columns:
+    def axis(self) -> LabelAxis:
         """The labels behind the columns of `Y`."""
-        return Columns(self.n_labels, self.names, self.is_matrix)
+        return LabelAxis(self.n_labels, self.names, self.is_matrix)
 
     @property
     def classes(self) -> np.ndarray:
@@ -244,13 +244,15 @@ class Target:
         ordered = sorted(names, key=lambda name: (isinstance(name, str), name))
         return self.in_columns(as_names(ordered))
 
-    def beside(self, scored: Columns, name: str) -> tuple["Target", np.ndarray | None]:
+    def aligned(
+        self, scored: LabelAxis, name: str
+    ) -> tuple["Target", np.ndarray | None]:
         """Return y with a column for each scored label, and which column that is.
 
         None means that the columns go by position. A frame keeps its own order.
         """
         if scored.names is None or (
-            self.is_matrix and not self.columns.matches_by_name(scored)
+            self.is_matrix and not self.axis.matches_by_name(scored)
         ):
             return self, None
         if self.multiclass and not self._classes_are_names(scored, name):
@@ -261,7 +263,7 @@ class Target:
             names = joined_names(self.names_or_numbers, names)
         return self.in_columns(names), find_names(scored.names, names)
 
-    def _classes_are_names(self, scored: Columns, name: str) -> bool:
+    def _classes_are_names(self, scored: LabelAxis, name: str) -> bool:
         """Tell whether 1-D classes name the scored labels, or else number them."""
         classes, names = set(self.classes.tolist()), as_list(scored.names)
         if scored.is_numbered or classes.isdisjoint(names):

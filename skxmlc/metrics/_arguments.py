@@ -15,7 +15,7 @@ from .._inputs.checks import (
     check_number,
     check_sample_weight,
 )
-from .._inputs.names import Columns, as_names, column_names, find_names, joined_names
+from .._inputs.names import LabelAxis, as_names, column_names, find_names, joined_names
 from .._inputs.tags import number_tags, ranked_tags
 from .._inputs.target import Target
 from ._choices import Choices
@@ -68,9 +68,9 @@ def require_labels(n_labels: int) -> None:
 def beside_matrix(
     truth: Target, scores: Any, shape: tuple[int, int], name: str
 ) -> tuple[Target, np.ndarray | None]:
-    """Do what `Target.beside` does for a matrix or frame, and check its shape."""
+    """Do what `Target.aligned` does for a matrix or frame, and check its shape."""
     names = column_names(scores)
-    truth, columns = truth.beside(Columns(shape[1], names), "y_true")
+    truth, columns = truth.aligned(LabelAxis(shape[1], names), "y_true")
     if columns is None:
         truth = truth.by_position("y_true", shape[1])
     n_rows, n_labels = truth.Y.shape

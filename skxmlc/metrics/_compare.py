@@ -170,7 +170,7 @@ class _Judge:
         self, choices: Choices, names: list[str], labels: Any, rewards: Any
     ) -> None:
         if rewards is not None:
-            rewards = check_rewards(rewards, choices.truth.columns)
+            rewards = check_rewards(rewards, choices.truth.axis)
         choices, columns = choices.select(labels)
         self.names, Y = names, choices.truth.Y
         self.terms = {

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.ranking import Ranking, rank
 from .._inputs.checks import check_flag, check_number, check_sample_weight
 from .._inputs.label_matrix import label_counts
-from .._inputs.names import Columns
+from .._inputs.names import LabelAxis
 from .._inputs.per_label import PerLabel, check_per_label
 from .._inputs.target import Target
 from .._utils.sparse import with_values
@@ -69,7 +69,7 @@ def inverse_propensity(
     return values if names is None else PerLabel(values, names, training.is_matrix)
 
 
-def check_rewards(values: Any, labels: Columns) -> np.ndarray:
+def check_rewards(values: Any, labels: LabelAxis) -> np.ndarray:
     """Return the inverse propensity of each label."""
     return check_per_label(values, "inverse_propensity", labels, rare=True)
 
@@ -116,7 +116,7 @@ class Rewarded(NamedTuple):
 def _propensity_scored(
     choices: Choices, metric: str, rewards: Any, normalize: bool, n_jobs: int | None
 ) -> float:
-    rows = Rewarded.of(choices, metric, check_rewards(rewards, choices.truth.columns))
+    rows = Rewarded.of(choices, metric, check_rewards(rewards, choices.truth.axis))
     achieved = choices.mean(rows.achieved())
     if check_flag(normalize, "normalize"):
         best = choices.mean(rows.best(n_jobs))

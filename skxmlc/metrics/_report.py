@@ -114,7 +114,7 @@ def report_at_k(
     choices = check_choices(y_true, y_score, max(tally.budgets), sample_weight, n_jobs)
     rewards = inverse_propensity
     if rewards is not None:
-        rewards = check_rewards(rewards, choices.truth.columns)
+        rewards = check_rewards(rewards, choices.truth.axis)
     tally.add(choices, labels, rewards)
     return tabulate(tally, choices.truth, labels, y_train)
 
@@ -165,7 +165,7 @@ def label_frequencies(truth: Target, y_train: Any, weight: np.ndarray) -> np.nda
 
 def _training_counts(truth: Target, y_train: Any) -> np.ndarray:
     training = Target.read(y_train, "y_train")
-    training, columns = training.beside(truth.columns, "y_train")
+    training, columns = training.aligned(truth.axis, "y_train")
     if columns is None:
         training = training.by_position("y_train", truth.n_labels)
     counts = label_counts(training.Y, np.ones(training.Y.shape[0]))

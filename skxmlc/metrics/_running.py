@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._inputs.checks import as_numbers, check_n_jobs, check_sample_weight
-from .._inputs.names import Columns, joined_names
+from .._inputs.names import LabelAxis, joined_names
 from .._inputs.per_label import _labels_of
 from .._inputs.target import Form, Target
 from ..persistence import Saveable
@@ -131,7 +131,7 @@ class RunningReport(Saveable):
             tally, names = tally.reordered(order), names[order]
         truth = Target(sparse.csr_array((0, n_labels)), self._form, names)
         if self._rewards is not None:
-            check_rewards(self._rewards, truth.columns)  # No batch had to match any.
+            check_rewards(self._rewards, truth.axis)  # No batch had to match any.
         return tabulate(tally, truth, self._labels, self._y_train)
 
     def _check_same_labels(self, truth: Target, frames: list[set[Any] | None]) -> None:
@@ -161,7 +161,7 @@ class RunningReport(Saveable):
         if self._rewards is None:
             return None
         if is_framed or truth.names is None:
-            return check_rewards(self._rewards, truth.columns)
+            return check_rewards(self._rewards, truth.axis)
         if (rewarded := _labels_of(self._rewards).names) is None:
             raise ValueError(
                 "inverse_propensity has no names, but batches of tags have no fixed "
@@ -169,7 +169,7 @@ class RunningReport(Saveable):
             )
         # The first few tags need not be among those that have a reward.
         names = joined_names(truth.names, rewarded)
-        rewards = check_rewards(self._rewards, Columns(len(names), names, False))
+        rewards = check_rewards(self._rewards, LabelAxis(len(names), names, False))
         return rewards[: truth.n_labels]
 
 

@@ -17,7 +17,7 @@ from .._inputs.checks import (
     check_number,
     check_option,
 )
-from .._inputs.names import Columns
+from .._inputs.names import LabelAxis
 from .._inputs.per_label import check_per_label
 from .._inputs.target import Target
 from .._utils.pipelines import unwrap
@@ -104,7 +104,7 @@ class _Scorer(Saveable):
         truth, n_known = Target.for_model(estimator, X, y_true, "y_true", n_jobs)
         excluded = None
         if exclude is not None:
-            known = Columns.of_model(unwrap(estimator).classifier, X)
+            known = LabelAxis.of_model(unwrap(estimator).classifier, X)
             excluded = Exclusion.read(
                 exclude, known._replace(size=n_known), count_rows(X)
             )
@@ -113,7 +113,7 @@ class _Scorer(Saveable):
         if (name := "inverse_propensity") in options:
             # A label that training never saw is as rare as any.
             options[name] = check_per_label(
-                options[name], name, truth.columns, n_known, rare=True
+                options[name], name, truth.axis, n_known, rare=True
             )
         metric = _METRICS[self._metric]
         return metric(truth, ranking, k=self._k, sample_weight=sample_weight, **options)

@@ -8,7 +8,7 @@ from sklearn import model_selection
 from sklearn.utils import get_tags
 
 from .._inputs.checks import check_option
-from .._inputs.names import Columns, as_names, find_names
+from .._inputs.names import LabelAxis, as_names, find_names
 from .._inputs.tags import tag_lists
 from .._inputs.target import Target
 from .._utils.pipelines import unwrap
@@ -122,7 +122,9 @@ def _in_same_columns(
     blocks: list[Any], models: list[Any], tags: Target, unseen: float
 ) -> list[Any]:
     """Give every fold's scores a column for each tag that any fold knows."""
-    known = [Columns.of_model(unwrap(model).classifier, None).names for model in models]
+    known = [
+        LabelAxis.of_model(unwrap(model).classifier, None).names for model in models
+    ]
     named = [names for names in known if names is not None]
     if len(named) < len(known):
         raise TypeError(

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from .._core.decision import Decision, is_at_most
 from .._core.exclusion import Exclusion, without_excluded
 from .._inputs.checks import check_k, check_number, check_option, check_probabilities
-from .._inputs.names import Columns, column_names
+from .._inputs.names import LabelAxis, column_names
 from .._kernels.ascent import COVERAGE, Tally, Terms, confusion
 from .._kernels.rows import Rows
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
@@ -117,7 +117,7 @@ def predict_batch(
     rng = check_random_state(random_state)
     names, proba = column_names(proba), check_probabilities(proba, "proba")
     n_rows, n_labels = proba.shape
-    excluded = Exclusion.read(exclude, Columns(n_labels, names), n_rows)
+    excluded = Exclusion.read(exclude, LabelAxis(n_labels, names), n_rows)
     decision = Decision(check_k(k, n_labels), at_most=at_most, excluded=excluded)
     search = _Search(without_excluded(proba, excluded), decision, metric, macro_weight)
 

@@ -22,7 +22,7 @@ from .._inputs.checks import (
     check_sample_weight,
 )
 from .._inputs.label_matrix import as_row_counts, check_label_matrix, label_priors
-from .._inputs.names import Columns, column_names
+from .._inputs.names import LabelAxis, column_names
 from .._inputs.target import Target
 from ..persistence import Saveable
 from ._line_search import line_search
@@ -154,7 +154,7 @@ def _in_columns_of(proba: Any, y_true: Any, n_jobs: int | None) -> Any:
     if y_true is None:
         return sparse.csr_array(as_lazy_matrix(proba, "proba").shape, dtype=np.int8)
     truth, names = Target.read(y_true, "y_true", n_jobs), column_names(proba)
-    truth, columns = truth.beside(Columns(None, names), "y_true")
+    truth, columns = truth.aligned(LabelAxis(None, names), "y_true")
     if columns is not None:
         return truth.Y[:, columns].sorted_indices()
     return truth.Y if truth.is_matrix else check_label_matrix(y_true, "y_true")

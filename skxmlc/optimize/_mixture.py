@@ -18,7 +18,7 @@ from .._inputs.checks import (
     check_probabilities,
     check_vector,
 )
-from .._inputs.names import Columns, column_names
+from .._inputs.names import LabelAxis, column_names
 from .._utils.docs import with_shared_docs
 from ..persistence import Saveable
 
@@ -133,7 +133,7 @@ class Mixture(Saveable):
             at_most=is_at_most(budget),
             n_jobs=n_jobs,
             priors=expected_counts(proba, np.ones(n_rows))[0].copy(),
-            excluded=Exclusion.read(exclude, Columns(n_labels, names), n_rows),
+            excluded=Exclusion.read(exclude, LabelAxis(n_labels, names), n_rows),
         )
         chosen = decision.choose(proba).indicator(n_labels, np.int64)
         return chosen if sparse.issparse(proba) else chosen.toarray()

@@ -228,9 +228,9 @@ def _check_labels(model: Any) -> None:
 
 _CHECKS: dict[str, Callable[[Any], None]] = {
     "BaseAdapter": _check_adapter,
-    "BaseEnsemble": _check_ensemble,
-    "BaseRule": _check_rule,
-    "BaseWrapper": _check_wrapper,
+    "Ensemble": _check_ensemble,
+    "Rule": _check_rule,
+    "Wrapper": _check_wrapper,
     "Calibrator": _check_calibrator,
     "LabelClassifier": _check_labels,
     "LabelTreeClassifier": _check_label_tree,

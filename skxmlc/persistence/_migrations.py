@@ -79,7 +79,7 @@ def _request_exclude(state: dict[str, Any]) -> None:
 STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
     (1, "LabelTreeClassifier"): _keep_all_columns,
     (1, "LabelClassifier"): _add_label_names,
-    (1, "BaseWrapper"): _add_memory_and_names,
+    (1, "Wrapper"): _add_memory_and_names,
     (1, "Scorer"): _request_exclude,
     (1, "BaseAdapter"): _note_column_order,
     (1, "FrankWolfeMacroClassifier"): _fix_own_metric,

@@ -10,7 +10,7 @@ from ..metrics._arguments import check_choices
 from ..metrics._model_scores import best_labels
 from ..metrics._report import label_frequencies
 from ..objectives import get_objective
-from ..rules._base import fitted_k
+from ..rules._rule import fitted_k
 from ._drawing import draw_line, finish, get_axes, name_average, require_matplotlib
 from ._truth import true_labels
 

@@ -1,7 +1,7 @@
 """Models of eta, the probability of each label given a row."""
 
 from ._adapter.adapter import BaseAdapter
-from ._calibration.classifier import CalibratedMultilabelClassifier
+from ._calibrated import CalibratedMultilabelClassifier
 from ._ensemble.stack import StackedMultilabelClassifier
 from ._ensemble.text import TextEnsembleClassifier
 from ._neighbors import MultilabelNeighborsClassifier

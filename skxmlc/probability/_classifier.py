@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from .._core.decision import Decision
 from .._core.ranking import Ranking, rank
 from .._inputs.checks import check_same_rows, check_sample_weight
-from .._inputs.names import Columns
+from .._inputs.names import LabelAxis
 from .._inputs.tags import tag_lists
 from .._inputs.target import Target
 from .._utils.docs import with_shared_docs
@@ -76,14 +76,14 @@ class LabelClassifier(Saveable, ExactMatchMixin, BaseEstimator):
     def _sparse_y(self) -> bool:
         return self._y_form in ("sparse", "tags")
 
-    def _scored_labels(self, X: Any = None) -> Columns:
+    def _scored_labels(self, X: Any = None) -> LabelAxis:
         """Describe the labels behind the columns of the output."""
         if not hasattr(self, "classes_"):
             require_fitted(self)
         names = (
             self.classes_ if self._multiclass else getattr(self, "label_names_", None)
         )
-        return Columns(len(self.classes_), names, self._y_form != "tags")
+        return LabelAxis(len(self.classes_), names, self._y_form != "tags")
 
     def _in_form_of_y(self, chosen: Ranking) -> Any:
         """Return chosen labels as lists of tags, or as a matrix of the kind y was."""

@@ -20,16 +20,16 @@ from .._inputs.checks import (
 )
 from .._inputs.features import track_features
 from .._inputs.label_matrix import as_row_counts
-from .._inputs.names import Columns, column_names
+from .._inputs.names import LabelAxis, column_names
 from .._inputs.training import Training
 from .._utils.fitting import atomic_fit, require_fitted
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured, stored_values, with_values
 from ..persistence import Saveable
 from ._adapter.prefit import match_prefit
-from ._calibration.sampling import thin_rows
-from ._calibration.score_map import fit_score_map
 from ._classifier import ExactMatchMixin
+from ._shared.sampling import thin_rows
+from ._shared.score_map import fit_score_map
 
 
 class PrecomputedProbabilities(Saveable, ExactMatchMixin, BaseEstimator):
@@ -156,15 +156,15 @@ class PrecomputedProbabilities(Saveable, ExactMatchMixin, BaseEstimator):
         track_features(self, X if hasattr(X, "shape") else proba, reset=reset)
         return configured(stack_rows(blocks))
 
-    def _scored_labels(self, X: Any = None) -> Columns:
+    def _scored_labels(self, X: Any = None) -> LabelAxis:
         """Describe the labels behind the columns of the output, which are X's."""
         names = column_names(X)
         if names is None:
             names = getattr(self, "feature_names_in_", None)
         if names is not None:
-            return Columns(len(names), names)
+            return LabelAxis(len(names), names)
         shape: tuple[int, ...] = () if X is None else np.shape(X)
-        return Columns(
+        return LabelAxis(
             shape[1] if len(shape) == 2 else getattr(self, "n_features_in_", None), None
         )
 

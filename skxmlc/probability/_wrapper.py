@@ -15,7 +15,7 @@ from .._core.exclusion import Exclusion
 from .._inputs.checks import check_n_jobs
 from .._inputs.features import as_rows, in_column_order, track_features
 from .._inputs.label_matrix import label_priors
-from .._inputs.names import Columns
+from .._inputs.names import LabelAxis
 from .._inputs.training import Training
 from .._utils.docs import with_shared_docs
 from .._utils.fitting import atomic_fit, require_fitted
@@ -29,11 +29,11 @@ from ._calibration.calibrator import Calibrator
 from ._classifier import LabelClassifier
 from ._tree import LabelTreeClassifier
 
-Self = TypeVar("Self", bound="BaseWrapper")
+Self = TypeVar("Self", bound="Wrapper")
 
 
 @with_shared_docs
-class BaseWrapper(MetaEstimatorMixin, LabelClassifier, ABC):
+class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     """A classifier around any base. A subclass defines `_fit`, which sets ``base_``."""
 
     estimator: Any
@@ -140,7 +140,7 @@ class BaseWrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         single = base.mode != "per_label" and base.estimators_
         return base.estimators_[0] if single else base
 
-    def _scored_labels(self, X: Any = None) -> Columns:
+    def _scored_labels(self, X: Any = None) -> LabelAxis:
         own = super()._scored_labels()
         # Where y had no names, a ready-made base may have had them.
         return own._replace(names=self._base_names) if own.names is None else own

@@ -21,8 +21,8 @@ from ..optimize._sample import check_smoothing
 from ..optimize._utility import Utility
 from ..probability._adapter.fitter import BaseFitter
 from ..probability._cross_fit import HeldOut, hold_out
-from ._base import BaseRule
 from ._guard import tune_or_keep_top_k
+from ._rule import Rule
 from ._tuning import (
     SAMPLINGS,
     Policy,
@@ -35,7 +35,7 @@ from ._tuning import (
 
 
 @with_shared_docs
-class FrankWolfeMacroClassifier(BaseRule):
+class FrankWolfeMacroClassifier(Rule):
     """Maximise ``(1 - macro_weight) * precision@k + macro_weight * macro metric``.
 
     The optimal classifier for a smooth function of the label-wise confusion matrices

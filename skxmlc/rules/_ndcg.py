@@ -16,14 +16,14 @@ from ..metrics._ranking import row_dcg
 from ..metrics._row_weights import worth_of_a_hit
 from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
-from ._base import BaseRule
+from ._rule import Rule
 
 # A label's mean worth is shrunk toward the overall mean as if by this many more rows.
 _SHRINKAGE_ROWS = 5.0
 
 
 @with_shared_docs
-class NDCGOptimalClassifier(BaseRule):
+class NDCGOptimalClassifier(Rule):
     """Rank labels by ``Delta_j = E[y_j / IDCG@k(y) | x]``, which maximises NDCG@k.
 
     A hit is worth more in a row with few true labels, so the most probable labels are

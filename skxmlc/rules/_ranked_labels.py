@@ -16,12 +16,12 @@ from .._core.ranking import Ranking, rank
 from .._inputs.checks import check_number, check_option
 from .._inputs.features import as_rows
 from .._inputs.label_lists import read_label_lists
-from .._inputs.names import Columns
+from .._inputs.names import LabelAxis
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import transform, unwrap
 from .._utils.rows import count_rows
 from .._utils.sparse import entry_rows
-from ._base import BaseRule
+from ._rule import Rule
 
 _ORDERS = ("rule", "proba")
 
@@ -83,7 +83,7 @@ def ranked_labels(
     check_is_fitted(model)
     opened = unwrap(model)
     rule = opened.classifier
-    if not isinstance(rule, BaseRule):
+    if not isinstance(rule, Rule):
         raise TypeError(
             "ranked_labels needs a rule, or a Pipeline or refitted search around one; "
             f"got {type(rule).__name__}. Wrap the classifier in TopKClassifier."
@@ -111,7 +111,7 @@ def ranked_labels(
     return [pairs[start:stop] for start, stop in pairwise(indptr.tolist())]
 
 
-def _check_names(rule: BaseRule, names: Any) -> np.ndarray:
+def _check_names(rule: Rule, names: Any) -> np.ndarray:
     """Return what to call each label."""
     if names is None:
         return getattr(rule, "label_names_", rule.classes_)
@@ -132,7 +132,7 @@ def _check_names(rule: BaseRule, names: Any) -> np.ndarray:
 
 
 def _read_included(
-    include: Any, known: Columns, n_rows: int, k: int, excluded: Exclusion | None
+    include: Any, known: LabelAxis, n_rows: int, k: int, excluded: Exclusion | None
 ) -> Any:
     """Return a matrix of the included labels, with higher values for earlier ones."""
     columns, indptr = read_label_lists(
@@ -162,7 +162,7 @@ def _read_included(
 
 
 def _chosen(
-    rule: BaseRule,
+    rule: Rule,
     changes: dict[str, Any],
     by_proba: bool,
     X: Any,

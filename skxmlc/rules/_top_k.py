@@ -14,13 +14,13 @@ from .._inputs.training import Training
 from .._utils.docs import with_shared_docs
 from ..metrics import inverse_propensity
 from ..probability._adapter.fitter import BaseFitter
-from ._base import BaseRule
+from ._rule import Rule
 
 _LABEL_WEIGHTS = ("power", "log", "prior", "balanced_accuracy", "propensity")
 
 
 @with_shared_docs
-class TopKClassifier(BaseRule):
+class TopKClassifier(Rule):
     """Predict the k labels with the largest ``a * eta + b``.
 
     Without `label_weight` these are the k most probable labels, which is optimal for
@@ -119,7 +119,7 @@ def reweighting(
         return None
     if not isinstance(label_weight, str):
         assert data is not None
-        labels = data.target.columns
+        labels = data.target.axis
         return linear_rule(
             check_per_label(label_weight, "label_weight", labels, rare=False)
         )

@@ -10,7 +10,8 @@ from sklearn.base import clone
 
 from skxmlc import StackedMultilabelClassifier, TextEnsembleClassifier
 from skxmlc.datasets import make_long_tail_classification
-from skxmlc.probability._ensemble import base, network
+from skxmlc.probability._ensemble import ensemble as base
+from skxmlc.probability._ensemble import network
 from tests.ensemble.common import dense, tagged_texts
 
 PROBLEMS = {

@@ -29,7 +29,7 @@ from skxmlc._core.ranking import Ranking
 from skxmlc.datasets import make_long_tail_classification
 from skxmlc.metrics import precision_at_k
 from skxmlc.probability._ensemble.network import fit_network
-from skxmlc.probability._ensemble.profiles import Profiles
+from skxmlc.probability._shared.profiles import Profiles
 from tests.ensemble.common import TOPICS, dense, system, tagged_texts
 
 X, Y = make_long_tail_classification(200, n_labels=12, random_state=0)

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from skxmlc import MultilabelNeighborsClassifier as Neighbors
 from skxmlc._kernels import neighbors as kernels
-from skxmlc.probability._neighbors import _classifier, _votes
+from skxmlc.probability._neighbors import classifier as _classifier
+from skxmlc.probability._neighbors import votes as _votes
 from tests.probability.common import dense
 from tests.tree.common import assert_same, every_problem, words
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
 
 from skxmlc import MultilabelNeighborsClassifier as Neighbors
-from skxmlc.probability._neighbors import _index
+from skxmlc.probability._neighbors import index as _index
 from tests.tree.common import every_problem, peak, skill, words
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -9,7 +9,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from skxmlc import MultilabelNeighborsClassifier
-from skxmlc.probability._joined import dense_columns
+from skxmlc.probability._shared.joined import dense_columns
 from tests.tree.common import assert_same, flat_tree, measurements, skill, words
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -18,10 +18,10 @@ from skxmlc import (
 from skxmlc._execution.blocks import Block, Blocks
 from skxmlc.datasets import make_long_tail_classification
 from skxmlc.metrics import f1_at_k
-from skxmlc.probability._calibration import sampling, score_map
 from skxmlc.probability._calibration.fitting import fit_calibrator
-from skxmlc.probability._calibration.score_map import fit_score_map
 from skxmlc.probability._cross_fit import HeldOut
+from skxmlc.probability._shared import sampling, score_map
+from skxmlc.probability._shared.score_map import fit_score_map
 
 _, Y, ETA = make_long_tail_classification(7000, return_eta=True, random_state=0)
 TRAIN, TEST = slice(3000), slice(3000, None)

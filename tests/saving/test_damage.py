@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from skxmlc import LabelTreeClassifier
-from skxmlc.probability._tree._model import Level
+from skxmlc.probability._tree.model import Level
 from tests.saving.cases import N_FEATURES, N_LABELS, build
 
 

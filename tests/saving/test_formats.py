@@ -48,9 +48,9 @@ def test_a_format_that_is_no_number_is_refused(version):
 @pytest.mark.parametrize("cls", [TopKClassifier, OwnRule])
 def test_steps_run_once_in_order_on_their_classes(cls, two_formats_later):
     steps = {
-        (FORMAT + 1, "BaseRule"): lambda state: state["log"].append("third"),
+        (FORMAT + 1, "Rule"): lambda state: state["log"].append("third"),
         (FORMAT, "TopKClassifier"): lambda state: state["log"].append("second"),
-        (FORMAT, "BaseWrapper"): lambda state: state.update(log=["first"]),
+        (FORMAT, "Wrapper"): lambda state: state.update(log=["first"]),
         (FORMAT, "NDCGOptimalClassifier"): dict.clear,
         (FORMAT - 1, "TopKClassifier"): dict.clear,
     }
@@ -95,5 +95,5 @@ def test_format_1_goes_on_reading_a_frame_by_position(names):
     model = TopKClassifier(PrecomputedProbabilities()).fit(X.to_numpy(), Y)
     if isinstance(names[0], str):
         model.feature_names_in_ = X.columns.to_numpy(object)
-    _migrations.STEPS[1, "BaseWrapper"](vars(model))
+    _migrations.STEPS[1, "Wrapper"](vars(model))
     assert model.predict(X).tolist() == [[1, 0], [0, 1]]

@@ -25,7 +25,7 @@ from skxmlc import (
 from skxmlc._execution import dask_tasks as _tasks
 from skxmlc._execution.threads import thread_count
 from skxmlc.datasets import make_long_tail_classification
-from skxmlc.probability._tree import _jobs
+from skxmlc.probability._tree import jobs as _jobs
 
 from .common import (
     LOCAL,

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from skxmlc.probability._tree._clustering import order_labels, tree_shape
+from skxmlc.probability._tree.clustering import order_labels, tree_shape
 from tests.tree.common import flat_tree, skill, words
 
 

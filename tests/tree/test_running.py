@@ -8,7 +8,7 @@ import pytest
 
 from skxmlc._kernels.beam import score_children
 from skxmlc._utils import progress
-from skxmlc.probability._tree import _nodes
+from skxmlc.probability._tree import nodes as _nodes
 from tests.tree.common import assert_same, deep_tree, every_problem, every_shape, words
 
 X, Y, _ = words()

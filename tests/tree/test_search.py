@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.special import expit
 
 from skxmlc import LabelTreeClassifier
-from skxmlc.probability._tree import _classifier
-from skxmlc.probability._tree._features import design_matrix
+from skxmlc.probability._tree import classifier as _classifier
+from skxmlc.probability._tree.features import design_matrix
 from tests.tree.common import (
     assert_same,
     deep_tree,

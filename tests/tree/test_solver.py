@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from skxmlc._kernels.rows import Rows
-from skxmlc.probability._tree import _nodes
-from skxmlc.probability._tree._blocks import Subset
+from skxmlc.probability._tree import nodes as _nodes
+from skxmlc.probability._tree.blocks import Subset
 from tests.tree.common import assert_same, flat_tree, measurements
 
 RNG = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from skxmlc.probability._tree._repeats import count_pieces, distinct_rows
+from skxmlc.probability._shared.repeats import count_pieces, distinct_rows
 from tests.tree.common import (
     assert_same,
     every_problem,

@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from skxmlc import FrankWolfeMacroClassifier
-from skxmlc.probability._tree._clustering import label_centroids
-from skxmlc.probability._tree._columns import narrow
-from skxmlc.probability._tree._repeats import count_pieces
+from skxmlc.probability._shared.columns import narrow
+from skxmlc.probability._shared.repeats import count_pieces
+from skxmlc.probability._tree.clustering import label_centroids
 from tests.tree.common import assert_same, deep_tree, flat_tree, peak, skill, words
 
 X, Y, _ = words()
@@ -138,7 +138,7 @@ def test_a_row_past_the_limit_is_refused():
 
 
 def test_sparse_rows_are_made_dense_a_batch_at_a_time(monkeypatch):
-    monkeypatch.setattr("skxmlc.probability._tree._classifier._CELLS_PER_BATCH", 10**5)
+    monkeypatch.setattr("skxmlc.probability._tree.classifier._CELLS_PER_BATCH", 10**5)
     model = flat_tree().fit(np.random.default_rng(0).random((4, N)), np.eye(4))
     rows = sparse.csr_array((1000, N))
     model.predict(rows[:1])

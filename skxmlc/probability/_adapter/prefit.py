@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from ..._inputs.names import Columns
+from ..._inputs.names import LabelAxis
 from ..._inputs.target import Target
 from ..._utils.pipelines import unwrap
 
@@ -20,11 +20,11 @@ def match_prefit(
     labels of y. None for the columns means that they go by position.
     """
     opened = unwrap(base)
-    known = Columns.of_model(opened.classifier, None if opened.transformers else X)
+    known = LabelAxis.of_model(opened.classifier, None if opened.transformers else X)
     if is_fixed:
         as_matrix = replace(target, form="sparse")
         scored = known._replace(is_matrix=known.is_matrix and target.is_matrix)
-        matched, columns = as_matrix.beside(scored, "y")
+        matched, columns = as_matrix.aligned(scored, "y")
         if matched.n_labels > target.n_labels:
             raise ValueError(
                 f"The estimator scores the label {matched.names_or_numbers[-1]!r}, "
@@ -35,7 +35,7 @@ def match_prefit(
     if target.multiclass and known.names is getattr(base, "classes_", None):
         # A frozen base's classes are never mistaken for column numbers.
         known = known._replace(is_matrix=False)
-    matched, columns = target.beside(known, "y")
+    matched, columns = target.aligned(known, "y")
     if columns is None and not target.is_matrix:
         names = _numbered_labels(base, target, known)
         if names is not None:
@@ -48,7 +48,7 @@ def match_prefit(
     return matched, known.names, columns
 
 
-def _numbered_labels(base: Any, target: Target, known: Columns) -> np.ndarray | None:
+def _numbered_labels(base: Any, target: Target, known: LabelAxis) -> np.ndarray | None:
     """Return the labels of a base that shares no name with y, if y refers to them.
 
     Otherwise its columns stand for y's sorted tags or classes.

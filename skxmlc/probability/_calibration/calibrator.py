@@ -10,7 +10,7 @@ from ..._kernels.calibrate import apply_curves
 from ..._kernels.rows import OneRow, Rows, read_only
 from ..._utils.sparse import normalize_rows, with_values
 from ...persistence import Saveable
-from .score_map import ScoreMap
+from .._shared.score_map import ScoreMap
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,10 @@ from ..._kernels.calibrate import (
 from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import normalize_rows, with_values
 from .._cross_fit import HeldOut
-from .._logistic import fit_blended_curves, fit_logistic
+from .._shared.logistic import fit_blended_curves, fit_logistic
+from .._shared.sampling import thin_rows, true_and_all
+from .._shared.score_map import fit_score_map
 from .calibrator import Calibrator
-from .sampling import thin_rows, true_and_all
-from .score_map import fit_score_map
 
 _INNER_KNOTS = -16, -12, -9, -7, -5.5, -4, -3, -2.25, -1.5, -0.75, 0, 1, 2, 4, 8, 16
 _KNOTS = np.array([-LIMIT, *_INNER_KNOTS, LIMIT])

@@ -9,9 +9,9 @@ from ..._inputs.label_matrix import as_row_counts, label_counts
 from ..._inputs.training import Training
 from ..._utils.sparse import entry_rows, keep_entries, with_values
 from ...persistence import saveable_record
-from .._calibration.score_map import ScoreMap
+from .._shared.profiles import Profiles, strongest, sums_by_label
+from .._shared.score_map import ScoreMap
 from .members import Evidence, row_extreme
-from .profiles import Profiles, strongest, sums_by_label
 
 # A candidate is compared with this many of the row's likeliest labels.
 _N_LIKELIEST = 10

@@ -11,9 +11,9 @@ from ..._inputs.label_matrix import as_row_counts
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import rows_to_csr, with_values
 from ...persistence import Saveable
-from .._neighbors._index import InvertedIndex
+from .._neighbors.index import InvertedIndex
+from .._shared.profiles import Profiles
 from .members import Opinion
-from .profiles import Profiles
 
 _MATCHES_PER_ROW, _TEXTS_PER_PIECE = 30, 100
 _ROWS_PER_BATCH = 512

@@ -22,9 +22,9 @@ from .._adapter.adapter import BaseAdapter
 from .._adapter.fitter import BaseFitter
 from .._adapter.strategies import Fitted
 from .._neighbors import MultilabelNeighborsClassifier
-from .._neighbors._index import DenseIndex, unit_rows
-from .._tree._columns import narrow
-from .profiles import Profiles, strongest, sums_by_label
+from .._neighbors.index import DenseIndex, unit_rows
+from .._shared.columns import narrow
+from .._shared.profiles import Profiles, strongest, sums_by_label
 
 _CENTROID_FEATURES = 200
 

@@ -11,7 +11,7 @@ from ..._execution.threads import map_row_ranges, stop_if_cancelled
 from ..._kernels.ensemble import network_logits
 from ..._kernels.rows import read_only
 from ...persistence import Saveable
-from .._logistic import fit_logistic
+from .._shared.logistic import fit_logistic
 
 # How firmly the regression stays the mean of the members' logits.
 _PRIOR = 10.0

@@ -18,8 +18,8 @@ from ..._utils.sparse import keep_entries
 from ...persistence import Saveable
 from .._adapter.inspection import seeded_clone
 from .._adapter.weights import fit_classifier, resample, takes_weights
-from .._calibration.sampling import thin_rows
-from .._calibration.score_map import ScoreMap, fit_score_map
+from .._shared.sampling import thin_rows
+from .._shared.score_map import ScoreMap, fit_score_map
 from .inputs import LabelCounts, pair_inputs
 from .members import Evidence
 from .network import Network, fit_network

@@ -25,7 +25,7 @@ from .._adapter.fitter import BaseFitter
 from .._adapter.inspection import check_base, is_prefit, label_taker
 from .._neighbors import MultilabelNeighborsClassifier
 from .._tree import LabelTreeClassifier
-from .base import BaseEnsemble, Trainer
+from .ensemble import Ensemble, Trainer
 from .members import Member, fit_member
 from .second_stage import Average
 
@@ -54,7 +54,7 @@ def _train(fitter: BaseFitter, data: Training, rows: np.ndarray | None) -> Membe
 
 
 @with_shared_docs
-class StackedMultilabelClassifier(MetaEstimatorMixin, BaseEnsemble):
+class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
     """Several bases, whose candidates are scored again by one model for all labels.
 
     A row's candidates are the union of its members'. A member with dense probabilities

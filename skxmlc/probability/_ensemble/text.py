@@ -19,11 +19,11 @@ from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import indicator_matrix
 from .._adapter.fitter import BaseFitter
 from .._neighbors import MultilabelNeighborsClassifier
+from .._shared.profiles import strongest
 from .._tree import LabelTreeClassifier
-from .base import BaseEnsemble, Trainer
+from .ensemble import Ensemble, Trainer
 from .matching import LabelTexts, MatchMember
 from .members import Evidence, Member, consult, fit_member
-from .profiles import strongest
 from .vectorizer import fit_vocabularies, split_words, vectorize
 
 # The members see the words, the pieces and the matches as the columns of one matrix.
@@ -31,7 +31,7 @@ _WORDS, _PIECES, _MATCHES = range(3)
 
 
 @with_shared_docs
-class TextEnsembleClassifier(BaseEnsemble):
+class TextEnsembleClassifier(Ensemble):
     """A stack for raw text, in any language that puts spaces between its words.
 
     X is a sequence of strings. The members are a label tree on the TF-IDF of words, one

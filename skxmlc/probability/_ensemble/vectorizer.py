@@ -17,7 +17,7 @@ from scipy import sparse
 
 from ..._utils.sparse import keep_entries, with_values
 from ...persistence import Saveable
-from .._neighbors._index import unit_rows
+from .._neighbors.index import unit_rows
 
 # Texts tend to name their subject early, so the first words count up to this much more.
 _EARLY_BONUS, _EARLY_WORDS = 3.0, 12.0

@@ -1,5 +1,5 @@
 """Probabilities from the labels of the most similar training rows."""
 
-from ._classifier import MultilabelNeighborsClassifier
+from .classifier import MultilabelNeighborsClassifier
 
 __all__ = ["MultilabelNeighborsClassifier"]

@@ -1,5 +1,5 @@
 """A probabilistic label tree."""
 
-from ._classifier import LabelTreeClassifier
+from .classifier import LabelTreeClassifier
 
 __all__ = ["LabelTreeClassifier"]

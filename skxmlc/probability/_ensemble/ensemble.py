@@ -25,7 +25,7 @@ from .inputs import LabelCounts
 from .members import Evidence, Member, consult
 from .second_stage import Average, Lesson, SecondStage, fit_second_stage
 
-Self = TypeVar("Self", bound="BaseEnsemble")
+Self = TypeVar("Self", bound="Ensemble")
 # Fits a member on the training rows with the given numbers; None means all.
 Trainer = Callable[[np.ndarray | None], Member]
 
@@ -44,7 +44,7 @@ def _deal_parts(splits: list[Split], data: Training) -> list[np.ndarray]:
 
 
 @with_shared_docs
-class BaseEnsemble(CandidateClassifier):
+class Ensemble(CandidateClassifier):
     """Members that propose labels, and a second stage that scores their proposals."""
 
     cv: Any

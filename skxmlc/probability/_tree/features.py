@@ -9,7 +9,7 @@ from scipy import sparse
 from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import entry_rows, to_dense
 from ...persistence import saveable_record
-from .._joined import dense_columns, split_columns
+from .._shared.joined import dense_columns, split_columns
 
 # Features with a larger share of non-zeros, such as embeddings, are treated as dense.
 _DENSE_SHARE = 0.5

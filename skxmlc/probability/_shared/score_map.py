@@ -15,7 +15,7 @@ from ..._kernels.calibrate import apply_score_map, count_by_score
 from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import with_values
 from ...persistence import Saveable
-from .._logistic import fit_logistic
+from .logistic import fit_logistic
 from .sampling import sample_entries, true_and_all
 
 # Knots are these quantiles of the distinct scores, both of the true labels and of all.

@@ -12,7 +12,7 @@ from ..._execution.threads import map_threads, stop_if_cancelled
 from ..._kernels.cluster import assign_within_capacity, move_points
 from ..._kernels.rows import Rows
 from ..._utils.sparse import configured, keep_entries
-from ._blocks import Subset
+from .blocks import Subset
 
 _MAX_ITER = 8
 _LABELS_PER_PRODUCT = 4096

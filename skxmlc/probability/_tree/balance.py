@@ -14,11 +14,11 @@ from ..._execution.threads import map_threads
 from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
 from ..._utils.rows import spread_evenly
-from .._joined import best_option
-from ._blocks import Subset
-from ._features import JoinedScaling, design_matrix
-from ._link import Examples, apply_link, fit_link
-from ._nodes import OFFSET, BlockSolver
+from .._shared.joined import best_option
+from .blocks import Subset
+from .features import JoinedScaling, design_matrix
+from .link import Examples, apply_link, fit_link
+from .nodes import OFFSET, BlockSolver
 
 # The lengths of a row's sparse and dense part. The first pair is the one to beat.
 _LENGTHS = np.array([[1, 0.6], [1, 0.3], [1, 0], [1, 1], [0, 1]])

@@ -14,11 +14,11 @@ from ..._utils.fitting import atomic_fit
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import configured, keep_entries, normalize_rows, rows_to_csr
 from .._candidates import CandidateClassifier
-from .._tree._columns import columns_to_keep, narrow
-from .._tree._repeats import distinct_rows
-from ._balance import fit_balance
-from ._index import build_index, unit_rows
-from ._votes import Voters
+from .._shared.columns import columns_to_keep, narrow
+from .._shared.repeats import distinct_rows
+from .balance import fit_balance
+from .index import build_index, unit_rows
+from .votes import Voters
 
 _ROWS_PER_BATCH = 512
 

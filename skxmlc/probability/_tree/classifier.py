@@ -22,14 +22,14 @@ from ..._utils.fitting import atomic_fit
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import configured, keep_entries, normalize_rows, rows_to_csr
 from .._candidates import CandidateClassifier
-from ._balance import balanced
-from ._clustering import label_centroids, tree_shape
-from ._columns import columns_to_keep, narrow
-from ._features import JoinedScaling, design_matrix, design_rows, fit_scaling
-from ._growing import grow_tree
-from ._jobs import send_rows
-from ._nodes import Problem
-from ._repeats import count_pieces, distinct_rows, often_repeated_groups
+from .._shared.columns import columns_to_keep, narrow
+from .._shared.repeats import count_pieces, distinct_rows, often_repeated_groups
+from .balance import balanced
+from .clustering import label_centroids, tree_shape
+from .features import JoinedScaling, design_matrix, design_rows, fit_scaling
+from .growing import grow_tree
+from .jobs import send_rows
+from .nodes import Problem
 
 # A batch of rows is searched together; its scores or features fill this many cells.
 _CELLS_PER_BATCH = 2**22

@@ -31,7 +31,7 @@ class Level(NamedTuple):
     child each weight belongs to.
 
     `knots`, `slopes` and `intercepts` define two piecewise linear functions from a
-    margin to a logit, and `blends` tells how each child mixes them. See `_link.py`.
+    margin to a logit, and `blends` tells how each child mixes them. See `link.py`.
     """
 
     child_start: np.ndarray

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from ..._utils.sparse import with_values
 from ...persistence import saveable_record
-from .._joined import best_option, dense_columns, locate, split_columns
-from ._index import nearest, unit_rows
-from ._votes import Voters
+from .._shared.joined import best_option, dense_columns, locate, split_columns
+from .index import nearest, unit_rows
+from .votes import Voters
 
 # The dense part's shares of the similarity. The first is the one to beat.
 _SHARES = (0.5, 0.25, 0.0, 0.75, 1.0)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._utils.sparse import keep_entries
+from ..._utils.sparse import keep_entries
 
 # There are too few of anything below these numbers to speak of two parts.
 _FEWEST_DENSE, _FEWEST_SPARSE, _FEWEST_ROWS = 8, 33, 32

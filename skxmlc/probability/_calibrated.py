@@ -5,17 +5,17 @@ from typing import Any, ClassVar
 from scipy import sparse
 from sklearn.utils.metaestimators import available_if
 
-from ..._core.decision import most_frequent
-from ..._core.exclusion import Exclusion
-from ..._inputs.training import Training
-from ..._utils.docs import with_shared_docs
-from ..._utils.rows import stack_rows
-from ..._utils.sparse import configured
-from .._adapter.fitter import BaseFitter
-from .._adapter.inspection import layers
-from .._cross_fit import hold_out
-from .._wrapper import BaseWrapper
-from .fitting import fit_calibrator
+from .._core.decision import most_frequent
+from .._core.exclusion import Exclusion
+from .._inputs.training import Training
+from .._utils.docs import with_shared_docs
+from .._utils.rows import stack_rows
+from .._utils.sparse import configured
+from ._adapter.fitter import BaseFitter
+from ._adapter.inspection import layers
+from ._calibration.fitting import fit_calibrator
+from ._cross_fit import hold_out
+from ._wrapper import Wrapper
 
 
 def _base_gives_candidates(self: "CalibratedMultilabelClassifier") -> bool:
@@ -25,7 +25,7 @@ def _base_gives_candidates(self: "CalibratedMultilabelClassifier") -> bool:
 
 
 @with_shared_docs
-class CalibratedMultilabelClassifier(BaseWrapper):
+class CalibratedMultilabelClassifier(Wrapper):
     """Calibrate by ``logit(eta) = curve(map(score) + row term) + label term``.
 
     The map is increasing, and is learnt from the order of the base's scores. Their

@@ -10,8 +10,8 @@ from ..._execution.threads import map_threads, stop_if_cancelled
 from ..._kernels.linear import descend_squared_hinge
 from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
-from ._blocks import Subset
-from ._link import Examples, commonness
+from .blocks import Subset
+from .link import Examples, commonness
 
 # This is added to every margin, so that regularisation pulls a model toward "no". That
 # is the right answer for most children on most rows.

@@ -22,11 +22,11 @@ from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import to_dense
 from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
-from ..probability._wrapper import BaseWrapper
+from ..probability._wrapper import Wrapper
 
 
 @with_shared_docs
-class BaseRule(BaseWrapper):
+class Rule(Wrapper):
     """A base's probabilities, followed by the top k of a linear function of them.
 
     A rule defines three methods: `_fit`, which sets ``base_``, `_decide` and
@@ -241,7 +241,7 @@ def _require_a_class(has_one: np.ndarray) -> None:
 def fitted_k(model: Any) -> int:
     """Return the k that a rule was fitted for, also inside a Pipeline or search."""
     rule = unwrap(model).classifier
-    if not isinstance(rule, BaseRule):
+    if not isinstance(rule, Rule):
         raise TypeError(
             f"{type(rule).__name__} is not a decision rule, so it has no number of "
             "labels per row. Pass k."

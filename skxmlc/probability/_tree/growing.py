@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.simd import WIDTH
-from ._clustering import children_of, order_labels
-from ._jobs import Job, fit_on_cluster, fit_on_threads
-from ._link import KNOTS, fit_link
-from ._model import Level, Tree
-from ._nodes import OFFSET, Node, Problem
+from .clustering import children_of, order_labels
+from .jobs import Job, fit_on_cluster, fit_on_threads
+from .link import KNOTS, fit_link
+from .model import Level, Tree
+from .nodes import OFFSET, Node, Problem
 
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.2, 5000
 

@@ -11,7 +11,7 @@ from ..._execution.threads import map_threads
 from ..._kernels.rows import Rows, read_only
 from ..._kernels.simd import WIDTH
 from ..._utils.progress import progress
-from ._nodes import FittedBlock, Node, Problem, fit_blocks, join_blocks
+from .nodes import FittedBlock, Node, Problem, fit_blocks, join_blocks
 
 _BATCHES_PER_WORKER = 8
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from .._logistic import fit_blended_curves
+from .._shared.logistic import fit_blended_curves
 
 KNOTS = np.array([-8, -1.25, -1, -0.75, -0.5, 0, 0.5, 1, 8], np.float32)
 # With unlimited data, the squared hinge loss gives the margin 2 p - 1. These slopes

@@ -1,0 +1,38 @@
+"""Names for the kinds of value that pass through the package."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol, TypeAlias
+
+import joblib
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import BaseCrossValidator
+
+
+class Shaped(Protocol):
+    """A container of another library, such as a data frame, tensor or Dask array."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of rows, and of columns if it has any."""
+
+
+# What has been validated.
+CSR: TypeAlias = sparse.csr_array | sparse.csr_matrix
+Matrix: TypeAlias = np.ndarray | CSR
+
+# What users pass.
+MatrixLike: TypeAlias = ArrayLike | Shaped
+Samples: TypeAlias = MatrixLike | Sequence[object]
+Labels: TypeAlias = MatrixLike | Sequence[Collection[Hashable]]
+LabelLists: TypeAlias = Labels | Collection[Hashable] | None
+Names: TypeAlias = Collection[Hashable] | None
+PerLabelValues: TypeAlias = ArrayLike | Mapping[Hashable, float]
+Weights: TypeAlias = ArrayLike | None
+Seed: TypeAlias = int | np.random.RandomState | None
+Estimator: TypeAlias = BaseEstimator
+CV: TypeAlias = float | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
+Memory: TypeAlias = str | Path | joblib.Memory | None

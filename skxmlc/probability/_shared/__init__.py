@@ -1,0 +1,1 @@
+"""Numerical pieces that several models use. They know no estimator."""
