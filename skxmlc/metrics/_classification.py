@@ -13,10 +13,10 @@ from ..objectives import (
 )
 from ._arguments import check_choices
 from ._averaging import evaluate
-from ._docs import document_metric
+from ._registry import declare_ratio
 
 
-@document_metric
+@declare_ratio(Precision())
 def precision_at_k(
     y_true: Any,
     y_score: Any,
@@ -48,7 +48,7 @@ def precision_at_k(
     return evaluate(choices, Precision(), average, labels, zero_division)
 
 
-@document_metric
+@declare_ratio(Recall())
 def recall_at_k(
     y_true: Any,
     y_score: Any,
@@ -78,7 +78,7 @@ def recall_at_k(
     return evaluate(choices, Recall(), average, labels, zero_division)
 
 
-@document_metric
+@declare_ratio(FBeta())
 def f1_at_k(
     y_true: Any,
     y_score: Any,
@@ -106,7 +106,7 @@ def f1_at_k(
     return evaluate(choices, FBeta(), average, labels, zero_division)
 
 
-@document_metric
+@declare_ratio(None)
 def fbeta_at_k(
     y_true: Any,
     y_score: Any,
@@ -135,7 +135,7 @@ def fbeta_at_k(
     return evaluate(choices, FBeta(beta), average, labels, zero_division)
 
 
-@document_metric
+@declare_ratio(Jaccard())
 def jaccard_at_k(
     y_true: Any,
     y_score: Any,
@@ -163,7 +163,7 @@ def jaccard_at_k(
     return evaluate(choices, Jaccard(), average, labels, zero_division)
 
 
-@document_metric
+@declare_ratio(BalancedAccuracy())
 def balanced_accuracy_at_k(
     y_true: Any,
     y_score: Any,
@@ -193,7 +193,7 @@ def balanced_accuracy_at_k(
     return evaluate(choices, BalancedAccuracy(), average, labels, zero_division)
 
 
-@document_metric
+@declare_ratio(GMean())
 def gmean_at_k(
     y_true: Any,
     y_score: Any,
@@ -223,7 +223,7 @@ def gmean_at_k(
     return evaluate(choices, GMean(), average, labels, zero_division)
 
 
-@document_metric
+@declare_ratio(HMean())
 def hmean_at_k(
     y_true: Any,
     y_score: Any,

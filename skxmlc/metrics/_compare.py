@@ -16,7 +16,7 @@ from .._utils.rows import row_ranges, rows_per_block
 from ._arguments import check_choices
 from ._choices import Choices, rescaled
 from ._propensity import check_rewards
-from ._statistics import LABEL_STATISTICS, REWARDED, ROW_STATISTICS, row_terms
+from ._registry import METRICS
 from ._table import ResultTable
 from ._vocabulary import in_shared_columns
 
@@ -133,9 +133,10 @@ def _check_metrics(metrics: Any, rewards: Any) -> list[str]:
     names = list(dict.fromkeys([metrics] if isinstance(metrics, str) else metrics))
     if not names:
         raise ValueError("metrics is empty. Name at least one, such as 'precision'.")
+    offered = [name for name, each in METRICS.items() if each.of_rows or each.of_counts]
     for name in names:
-        check_option(name, "metric", [*ROW_STATISTICS, *LABEL_STATISTICS])
-        if name in REWARDED and rewards is None:
+        check_option(name, "metric", sorted(offered))
+        if METRICS[name].needs_rewards and rewards is None:
             raise ValueError(f"The metric {name!r} needs inverse_propensity.")
     return names
 
@@ -174,9 +175,9 @@ class _Judge:
         choices, columns = choices.select(labels)
         self.names, Y = names, choices.truth.Y
         self.terms = {
-            name: row_terms(choices, name, columns, rewards)
+            name: of_rows(choices, columns, rewards)
             for name in names
-            if name in ROW_STATISTICS
+            if (of_rows := METRICS[name].of_rows)
         }
         where = choices.ranking.labels, choices.ranking.indptr
         marks = (
@@ -191,10 +192,10 @@ class _Judge:
             name: ratio(terms.numerator @ weights, terms.denominator @ weights, 0.0)
             for name, terms in self.terms.items()
         }
-        if others := [name for name in self.names if name not in values]:
+        if others := {name: f for name in self.names if (f := METRICS[name].of_counts)}:
             sums = [(each @ weights).T for each in self.outcomes]
             counts = [*map(complete_confusion, *sums, weights.sum(axis=0))]
-            values |= {name: [*map(LABEL_STATISTICS[name], counts)] for name in others}
+            values |= {name: [*map(f, counts)] for name, f in others.items()}
         return np.array([values[name] for name in self.names])
 
 

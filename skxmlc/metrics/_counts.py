@@ -7,6 +7,7 @@ import numpy as np
 from ._arguments import check_choices
 from ._averaging import label_confusion
 from ._docs import document_metric
+from ._registry import declare
 
 
 def hamming_score(counts: np.ndarray) -> float:
@@ -24,7 +25,7 @@ def catalog_coverage(counts: np.ndarray) -> float:
     return float(np.mean(counts[0] + counts[1] > 0))
 
 
-@document_metric
+@declare(of_counts=hamming_score)
 def hamming_score_at_k(
     y_true: Any,
     y_score: Any,
@@ -53,7 +54,7 @@ def hamming_score_at_k(
     return hamming_score(label_confusion(choices, labels))
 
 
-@document_metric
+@declare(of_counts=label_coverage)
 def label_coverage_at_k(
     y_true: Any,
     y_score: Any,
@@ -84,7 +85,7 @@ def label_coverage_at_k(
     return label_coverage(label_confusion(choices, labels))
 
 
-@document_metric
+@declare(of_counts=catalog_coverage)
 def catalog_coverage_at_k(
     y_true: Any,
     y_score: Any,

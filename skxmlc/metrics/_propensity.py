@@ -1,6 +1,7 @@
 """Propensity-scored metrics, which reward a rare label more than a common one."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from .._inputs.target import Target
 from .._utils.sparse import with_values
 from ._arguments import check_choices
 from ._choices import Choices, rescaled
-from ._docs import document_metric
 from ._ranking import row_dcg, row_ndcg
+from ._registry import RowTerms, declare
 
 
 def inverse_propensity(
@@ -113,6 +114,16 @@ class Rewarded(NamedTuple):
         return gains.row_sums() / slots
 
 
+def _rewarded_terms(
+    metric: str, choices: Choices, columns: np.ndarray, rewards: np.ndarray | None
+) -> RowTerms:
+    assert rewards is not None
+    # Labels that only `columns` brought in are true nowhere.
+    rewards = np.pad(rewards, (0, choices.truth.n_labels - len(rewards)))
+    rows = Rewarded.of(choices, metric, rewards)
+    return RowTerms(rows.achieved(), rows.best(), rows.exponent)
+
+
 def _propensity_scored(
     choices: Choices, metric: str, rewards: Any, normalize: bool, n_jobs: int | None
 ) -> float:
@@ -130,7 +141,7 @@ def _propensity_scored(
         ) from None
 
 
-@document_metric
+@declare(of_rows=partial(_rewarded_terms, "precision"))
 def ps_precision_at_k(
     y_true: Any,
     y_score: Any,
@@ -162,7 +173,7 @@ def ps_precision_at_k(
     )
 
 
-@document_metric
+@declare(of_rows=partial(_rewarded_terms, "recall"))
 def ps_recall_at_k(
     y_true: Any,
     y_score: Any,
@@ -194,7 +205,7 @@ def ps_recall_at_k(
     return _propensity_scored(choices, "recall", inverse_propensity, normalize, n_jobs)
 
 
-@document_metric
+@declare(of_rows=partial(_rewarded_terms, "dcg"))
 def ps_dcg_at_k(
     y_true: Any,
     y_score: Any,
@@ -224,7 +235,7 @@ def ps_dcg_at_k(
     return _propensity_scored(choices, "dcg", inverse_propensity, normalize, n_jobs)
 
 
-@document_metric
+@declare(of_rows=partial(_rewarded_terms, "ndcg"))
 def ps_ndcg_at_k(
     y_true: Any,
     y_score: Any,

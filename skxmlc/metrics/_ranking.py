@@ -1,6 +1,5 @@
 """Metrics that judge each row's ranking by itself, and are averaged over rows."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from .._core.ranking import Ranking
 from ._arguments import check_choices
 from ._averaging import over_rows
 from ._choices import Choices
-from ._docs import document_metric
+from ._registry import declare_mean
 
 
 def ideal_dcg(n_true: np.ndarray, k: int) -> np.ndarray:
@@ -32,13 +31,13 @@ def row_ndcg(gains: Ranking, n_true: np.ndarray, k: int) -> np.ndarray:
     return row_dcg(gains) / ideal_dcg(np.maximum(n_true, 1), k)
 
 
-def _row_average_precision(choices: Choices) -> np.ndarray:
+def _average_precision(choices: Choices) -> np.ndarray:
     found, ranks = _hits_and_ranks(choices)
     precisions = found._replace(values=(found.ranks() + 1) / ranks)
     return precisions.row_sums() / _most_hits(choices)
 
 
-def _row_reciprocal_rank(choices: Choices) -> np.ndarray:
+def _reciprocal_rank(choices: Choices) -> np.ndarray:
     found, ranks = _hits_and_ranks(choices)
     return found._replace(values=1 / ranks).first(1).row_sums()
 
@@ -54,17 +53,23 @@ def _most_hits(choices: Choices) -> np.ndarray:
     return np.clip(choices.n_true.astype(np.int64), 1, choices.k)
 
 
-ROW_METRICS: dict[str, Callable[[Choices], np.ndarray]] = {
-    "dcg": lambda choices: row_dcg(choices.ranking),
-    "ndcg": lambda choices: row_ndcg(choices.ranking, choices.n_true, choices.k),
-    "average_precision": _row_average_precision,
-    "reciprocal_rank": _row_reciprocal_rank,
-    "r_precision": lambda choices: choices.ranking.row_sums() / _most_hits(choices),
-    "hit_rate": lambda choices: 1.0 * (choices.ranking.row_sums() > 0),
-}
+def _dcg(choices: Choices) -> np.ndarray:
+    return row_dcg(choices.ranking)
 
 
-@document_metric
+def _ndcg(choices: Choices) -> np.ndarray:
+    return row_ndcg(choices.ranking, choices.n_true, choices.k)
+
+
+def _r_precision(choices: Choices) -> np.ndarray:
+    return choices.ranking.row_sums() / _most_hits(choices)
+
+
+def _hit_rate(choices: Choices) -> np.ndarray:
+    return 1.0 * (choices.ranking.row_sums() > 0)
+
+
+@declare_mean(_dcg)
 def dcg_at_k(
     y_true: Any,
     y_score: Any,
@@ -87,10 +92,10 @@ def dcg_at_k(
     0.815...
     """
     choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, ROW_METRICS["dcg"](choices), average)
+    return over_rows(choices, _dcg(choices), average)
 
 
-@document_metric
+@declare_mean(_ndcg)
 def ndcg_at_k(
     y_true: Any,
     y_score: Any,
@@ -119,10 +124,10 @@ def ndcg_at_k(
     array([0.613, 0.631])
     """
     choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, ROW_METRICS["ndcg"](choices), average)
+    return over_rows(choices, _ndcg(choices), average)
 
 
-@document_metric
+@declare_mean(_average_precision)
 def average_precision_at_k(
     y_true: Any,
     y_score: Any,
@@ -149,10 +154,10 @@ def average_precision_at_k(
     0.666...
     """
     choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, ROW_METRICS["average_precision"](choices), average)
+    return over_rows(choices, _average_precision(choices), average)
 
 
-@document_metric
+@declare_mean(_reciprocal_rank)
 def reciprocal_rank_at_k(
     y_true: Any,
     y_score: Any,
@@ -177,10 +182,10 @@ def reciprocal_rank_at_k(
     0.75
     """
     choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, ROW_METRICS["reciprocal_rank"](choices), average)
+    return over_rows(choices, _reciprocal_rank(choices), average)
 
 
-@document_metric
+@declare_mean(_r_precision)
 def r_precision_at_k(
     y_true: Any,
     y_score: Any,
@@ -207,10 +212,10 @@ def r_precision_at_k(
     0.75
     """
     choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, ROW_METRICS["r_precision"](choices), average)
+    return over_rows(choices, _r_precision(choices), average)
 
 
-@document_metric
+@declare_mean(_hit_rate)
 def hit_rate_at_k(
     y_true: Any,
     y_score: Any,
@@ -233,4 +238,4 @@ def hit_rate_at_k(
     0.5
     """
     choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, ROW_METRICS["hit_rate"](choices), average)
+    return over_rows(choices, _hit_rate(choices), average)

@@ -12,11 +12,9 @@ from .._inputs.target import Target
 from ._arguments import check_choices
 from ._choices import select_labels
 from ._propensity import check_rewards
-from ._statistics import LABEL_STATISTICS
+from ._registry import METRICS
 from ._table import ResultTable, as_text
-from ._tally import Tally
-
-_MACRO = "macro_precision", "macro_recall", "macro_f1"
+from ._tally import REPORTED, Tally
 
 
 class Report(ResultTable):
@@ -133,13 +131,14 @@ def tabulate(tally: Tally, truth: Target, labels: Any, y_train: Any) -> Report:
         name: truth.classes[group] if truth.form == "tags" else group
         for name, group in groups.items()
     }
+    metrics = {name: f for name in REPORTED if (f := METRICS[name].of_counts)}
     for k in tally.budgets:
         values, confusion = tally.row_means(k), tally.confusion(k)
-        for name in (*_MACRO, "label_coverage"):
-            values[name] = LABEL_STATISTICS[name](confusion[:, columns])
-        for (prefix, group), name in product(groups.items(), _MACRO):
-            if len(group):
-                values[f"{prefix}_{name}"] = LABEL_STATISTICS[name](confusion[:, group])
+        for name, of_counts in metrics.items():
+            values[name] = of_counts(confusion[:, columns])
+        for (prefix, group), name in product(groups.items(), metrics):
+            if len(group) and name.startswith("macro_"):
+                values[f"{prefix}_{name}"] = metrics[name](confusion[:, group])
         for name, value in values.items():
             report.setdefault(name, {})[k] = value
     return report

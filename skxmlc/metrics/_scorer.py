@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import cast
 
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
@@ -22,45 +22,11 @@ from .._inputs.per_label import check_per_label
 from .._inputs.target import Target
 from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows
+from .._utils.types import Estimator, LabelLists, Labels, Samples, Weights
 from ..persistence import Saveable
-from . import _classification, _counts, _propensity, _ranking
-from ._averaging import LABEL_AVERAGES, check_zero_division
+from ._averaging import check_zero_division
 from ._model_scores import best_labels
-
-_AVERAGED: list[Callable] = [
-    _classification.precision_at_k,
-    _classification.recall_at_k,
-    _classification.f1_at_k,
-    _classification.fbeta_at_k,
-    _classification.jaccard_at_k,
-    _classification.balanced_accuracy_at_k,
-    _classification.gmean_at_k,
-    _classification.hmean_at_k,
-]
-_PLAIN: list[Callable] = [
-    _counts.hamming_score_at_k,
-    _counts.label_coverage_at_k,
-    _counts.catalog_coverage_at_k,
-    _ranking.hit_rate_at_k,
-    _ranking.average_precision_at_k,
-    _ranking.reciprocal_rank_at_k,
-    _ranking.r_precision_at_k,
-    _ranking.dcg_at_k,
-    _ranking.ndcg_at_k,
-    _propensity.ps_precision_at_k,
-    _propensity.ps_recall_at_k,
-    _propensity.ps_dcg_at_k,
-    _propensity.ps_ndcg_at_k,
-]
-_METRICS: dict[str, Callable] = {
-    metric.__name__.removesuffix("_at_k"): metric for metric in _AVERAGED + _PLAIN
-} | {
-    f"{average}_{metric.__name__.removesuffix('_at_k')}": partial(
-        metric, average=average
-    )
-    for metric in _AVERAGED
-    for average in LABEL_AVERAGES
-}
+from ._registry import METRICS, Metric
 
 # A search turns a scorer's error into NaN, and only after a fit. So the options that
 # can be judged without data are checked when the scorer is made.
@@ -73,10 +39,18 @@ _OPTION_CHECKS: dict[str, Callable] = {
 _NOT_OPTIONS = {"y_true", "y_score", "k", "average", "sample_weight"}
 
 
+def _scored_metrics() -> dict[str, Metric]:
+    """Name the scorers. As in scikit-learn, that of a loss negates it, and says so."""
+    return {
+        name if metric.greater_is_better else f"neg_{name}": metric
+        for name, metric in METRICS.items()
+    }
+
+
 class _Scorer(Saveable):
     """A metric at k, called as ``scorer(estimator, X, y_true)``."""
 
-    def __init__(self, metric: str, k: int, options: dict[str, Any]) -> None:
+    def __init__(self, metric: str, k: int, options: dict[str, object]) -> None:
         self._metric = metric
         self._k = k
         self._options = options
@@ -91,16 +65,16 @@ class _Scorer(Saveable):
 
     def __call__(
         self,
-        estimator: Any,
-        X: Any,
-        y_true: Any,
-        sample_weight: Any = None,
+        estimator: Estimator,
+        X: Samples,
+        y_true: Labels,
+        sample_weight: Weights = None,
         *,
-        exclude: Any = None,
+        exclude: LabelLists = None,
     ) -> float:
         """Score a fitted classifier. Greater is better."""
         options = dict(self._options)
-        n_jobs = options.get("n_jobs")
+        n_jobs = cast("int | None", options.get("n_jobs"))
         truth, n_known = Target.for_model(estimator, X, y_true, "y_true", n_jobs)
         excluded = None
         if exclude is not None:
@@ -115,8 +89,11 @@ class _Scorer(Saveable):
             options[name] = check_per_label(
                 options[name], name, truth.axis, n_known, rare=True
             )
-        metric = _METRICS[self._metric]
-        return metric(truth, ranking, k=self._k, sample_weight=sample_weight, **options)
+        metric = _scored_metrics()[self._metric]
+        value = metric.function(
+            truth, ranking, k=self._k, sample_weight=sample_weight, **options
+        )
+        return value if metric.greater_is_better else -value
 
     def set_score_request(self, **requests: bool | str | None) -> "_Scorer":
         """Say if routing passes `sample_weight` and `exclude`, or by what alias."""
@@ -148,7 +125,7 @@ class _Scorer(Saveable):
         return True
 
 
-def get_scorer(name: str, **kwargs: Any) -> _Scorer:
+def get_scorer(name: str, **kwargs: object) -> _Scorer:
     """Make a scorer for the `scoring` parameter of a search or a cross-validation.
 
     A decision rule, also inside a Pipeline or a search, is judged by its
@@ -192,14 +169,14 @@ def get_scorer(name: str, **kwargs: Any) -> _Scorer:
             f"Unknown scorer {name!r}. Use a metric and a number of labels, such as "
             "'precision@5'; get_scorer_names() lists the metrics."
         )
-    metric = check_option(match[1], "metric", sorted(_METRICS))
+    metric = check_option(match[1], "metric", sorted(_scored_metrics()))
     k = check_number(int(match[2]), "k", 1, integer=True)
     _check_options(metric, kwargs)
     return _Scorer(metric, k, kwargs)
 
 
-def _check_options(metric: str, options: dict[str, Any]) -> None:
-    parameters = inspect.signature(_METRICS[metric]).parameters
+def _check_options(metric: str, options: dict[str, object]) -> None:
+    parameters = _scored_metrics()[metric].parameters
     allowed = [name for name in parameters if name not in _NOT_OPTIONS]
     for name, value in options.items():
         if name not in allowed:
@@ -229,4 +206,4 @@ def get_scorer_names() -> list[str]:
     >>> get_scorer_names()[:3]
     ['average_precision@k', 'balanced_accuracy@k', 'catalog_coverage@k']
     """
-    return sorted(f"{metric}@k" for metric in _METRICS)
+    return sorted(f"{metric}@k" for metric in _scored_metrics())

@@ -9,7 +9,13 @@ import numpy as np
 from .._core.counting import complete_confusion
 from ..persistence import Saveable
 from ._choices import Choices, rescaled
-from ._statistics import row_terms
+from ._registry import METRICS
+
+# The lines of a report, in order.
+REPORTED = (
+    *("precision", "recall", "ndcg", "ps_precision", "ps_ndcg"),
+    *("macro_precision", "macro_recall", "macro_f1", "label_coverage"),
+)
 
 
 class Tally(Saveable):
@@ -36,8 +42,12 @@ class Tally(Saveable):
         """Count more rows. They have the labels so far, and maybe further ones."""
         Y, weight = choices.truth.Y, choices.weight
         choices, columns = choices.select(labels, warn=False)
-        names = ["precision", "recall", "ndcg"]
-        names += [] if rewards is None else ["ps_precision", "ps_ndcg"]
+        metrics = {
+            name: of_rows
+            for name in REPORTED
+            if (of_rows := METRICS[name].of_rows)
+            and (rewards is not None or not METRICS[name].needs_rewards)
+        }
         relative, exponent = rescaled(weight)
 
         self.weight += weight.sum()
@@ -48,8 +58,8 @@ class Tally(Saveable):
             chosen, each = first.ranking.labels, weight[first.ranking.rows()]
             np.add.at(self.counts[1 + 2 * i], chosen, each * first.hits)
             np.add.at(self.counts[2 + 2 * i], chosen, each * ~first.hits)
-            for name in names:
-                terms = row_terms(first, name, columns, rewards)
+            for name, of_rows in metrics.items():
+                terms = of_rows(first, columns, rewards)
                 unit = Fraction(2) ** (exponent + terms.exponent)
                 sums = self.ratios[k].setdefault(name, [Fraction(), Fraction()])
                 sums[0] += unit * Fraction((relative * terms.numerator).sum())

@@ -19,7 +19,17 @@ class _Separable(Objective):
         return True
 
 
-class _HitRatio(_Separable):
+class Ratio(_Separable):
+    """An objective that divides, and can be told what 0/0 is."""
+
+    @abstractmethod
+    def __call__(
+        self, tp: Any, fp: Any, fn: Any, tn: Any, zero_division: float = 0.0
+    ) -> np.ndarray:
+        """Return one value per label."""
+
+
+class _HitRatio(Ratio):
     """tp / (tp + u * fp + v * fn), for the costs u and v of the two errors."""
 
     @abstractmethod
@@ -112,7 +122,7 @@ class FBeta(_HitRatio):
         return 1 / (1 + square), square / (1 + square)
 
 
-class _MeanOfRates(_Separable):
+class _MeanOfRates(Ratio):
     """A mean of the true positive rate p and the true negative rate q."""
 
     @abstractmethod
