@@ -155,6 +155,33 @@ def test_works_where_no_cache_can_be_written(installed):
     assert installed.call(1) == "16 compiled 1"
 
 
+@pytest.mark.parametrize(
+    "missing",
+    ["caching.NullCache", "compiler.CompileResult._rebuild"],
+)
+def test_works_without_an_internal_of_numba(installed, missing):
+    # Numba goes on using the name, as it would after giving it another.
+    before = f"""
+import builtins, numba.core.{missing.partition(".")[0]}
+def lacking(name, globals=None, locals=None, names=(), level=0, real=__import__):
+    if "_kernels" in (globals or {{}}).get("__name__", ""):
+        if "numba.core.{missing}" in [f"{{name}}.{{each}}" for each in names or ()]:
+            raise ImportError(name)
+    return real(name, globals, locals, names, level)
+builtins.__import__ = lacking
+"""
+    is_imported = missing.count(".") == 1
+    if not is_imported:
+        before += f"del numba.core.{missing}"
+    assert installed.call(1, before=before) == "16 compiled 1"
+    # Numba's own cache steps in, or else the kernel is compiled anew.
+    assert installed.call(1, before=before) == f"16 compiled {int(not is_imported)}"
+    shutil.rmtree(installed.kernels / "__pycache__")
+    (installed.kernels / "__pycache__").touch()
+    installed.home.touch()
+    assert installed.call(1, before=before) == "16 compiled 1"
+
+
 def test_disabled_jit_is_explained():
     program = """
 import skxmlc

@@ -6,12 +6,13 @@ choice is held as `positions` among its stored entries, with -1 in empty slots. 
 have different numbers of slots, so that one long row does not set the cost of all.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
 from . import formulas
+from .formulas import Values
 from .jit import inlined, kernel
 from .select import heap_select
 from .simd import prefetch
@@ -36,7 +37,7 @@ class Formula(NamedTuple):
     v: np.ndarray
 
 
-class Tally(NamedTuple):
+class LabelCounts(NamedTuple):
     """Each label's counts under the present choices, as numbers of rows.
 
     `hits` is the expected tp or, for `COVERAGE`, -log P(no hit). `value` is the label's
@@ -64,7 +65,7 @@ class Terms(NamedTuple):
 
 # Counts are never NaN. Telling the compiler so makes each minimum one instruction.
 @register_jitable(forceinline=True, fastmath={"nnan", "nsz"})
-def confusion(hits: Any, count: Any, positives: Any, n_rows: float) -> Any:
+def confusion(hits: Values, count: Values, positives: Values, n_rows: float) -> tuple:
     """Return ``tp, fp, fn, tn``, none of them pushed out of range by rounding."""
     tp = np.maximum(np.minimum(hits, np.minimum(count, positives)), 0.0)
     fp = count - tp
@@ -100,7 +101,7 @@ def _value(kind: int, hits: float, count: float, label: tuple) -> float:
 
 @kernel
 def choose(
-    gains: np.ndarray, positions: np.ndarray, at_most: bool, margin: float, spare: Any
+    gains: np.ndarray, positions: np.ndarray, at_most: bool, margin: float, spare: tuple
 ) -> tuple[bool, float]:
     """Move `positions` to a row's best gains; return if any moved, and the total gain.
 
@@ -146,10 +147,10 @@ def choose(
 
 @kernel
 def count_in(
-    formula: Formula, tally: Tally, labels: np.ndarray, credit: np.ndarray
+    formula: Formula, counts: LabelCounts, labels: np.ndarray, credit: np.ndarray
 ) -> None:
-    """Add choices, with their probabilities, to the tally, and set every value."""
-    (kind, u, v), (hits, count, value, positives, n_rows) = formula, tally
+    """Add choices, with their probabilities, to the counts, and set every value."""
+    (kind, u, v), (hits, count, value, positives, n_rows) = formula, counts
     for i, j in enumerate(labels):
         hits[j] += _hits_of(kind, credit[i])
         count[j] += 1
@@ -160,26 +161,26 @@ def count_in(
 @kernel
 def sweep(
     data: np.ndarray,
-    indices: Any,
+    indices: np.ndarray | None,
     indptr: np.ndarray,
     order: np.ndarray,
     positions: np.ndarray,
     slot_start: np.ndarray,
     formula: Formula,
-    tally: Tally,
+    counts: LabelCounts,
     terms: Terms,
 ) -> tuple[bool, float]:
     """Revise the rows in `order`; tell if any moved, and what they gained in all.
 
     Row i's choice is ``positions[slot_start[i]:slot_start[i + 1]]``.
     """
-    (kind, u, v), (hits, count, value, positives, n_rows) = formula, tally
+    (kind, u, v), (hits, count, value, positives, n_rows) = formula, counts
     weight, hit_worth, at_most, margin = terms
     gains, old = np.empty(len(value)), np.empty(len(value), positions.dtype)
     slope, intercept = np.empty(len(value)), np.empty(len(value))
     spare = np.empty(len(value)), np.empty(len(value), np.uint32)
 
-    def entry(start: int, position: int) -> tuple[Any, Any]:
+    def entry(start: int, position: int) -> tuple:
         at = start + np.uint64(position)
         label = np.uint64(position) if indices is None else indices[at]
         return label, np.float64(data[at])

@@ -15,14 +15,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from pickle import loads
-from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
 from numba.core import config
 from numba.core.caching import NullCache
+from numba.core.codegen import CPUCodegen
 from numba.core.compiler import CompileResult
+from numba.core.cpu import CPUContext
 from numba.core.serialize import dumps
 from numba.core.sigutils import normalize_signature
 from numba.misc.appdirs import user_cache_dir
@@ -77,7 +78,7 @@ class KernelCache(NullCache):
     def __init__(self, function: Callable) -> None:
         self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
+    def _file_name(self, signature: tuple, codegen: CPUCodegen) -> str:
         """Name the variant by its argument types and by what it was compiled for."""
         variant = (
             [str(argument) for argument in normalize_signature(signature)[0]],
@@ -87,24 +88,26 @@ class KernelCache(NullCache):
         )
         return f"{self._name}-{_digest(repr(variant).encode())[:24]}.nbc"
 
-    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+    def load_overload(
+        self, signature: tuple, context: CPUContext
+    ) -> CompileResult | None:
         """Return the compiled variant from the first intact file, or else None."""
-        context.refresh()
         for folder in _folders():
             with suppress(Exception):
+                context.refresh()
                 name = self._file_name(signature, context.codegen())
                 checksum, _, contents = (folder / name).read_bytes().partition(b"\n")
                 if checksum == _checksum(name, contents):
                     return CompileResult._rebuild(context, *loads(contents))
         return None
 
-    def save_overload(self, signature: Any, result: CompileResult) -> None:
+    def save_overload(self, signature: tuple, result: CompileResult) -> None:
         """Write a newly compiled variant to the first folder that accepts it."""
-        if result.library.has_dynamic_globals:  # type: ignore[attr-defined]
-            # The code holds addresses that are valid only in this process.
-            return
         for folder in _folders():
             with suppress(Exception):
+                if result.library.has_dynamic_globals:  # type: ignore[attr-defined]
+                    # The code holds addresses that are valid only in this process.
+                    return
                 name = self._file_name(signature, result.codegen)
                 contents = dumps(result._reduce())
                 checksum = _checksum(name, contents)

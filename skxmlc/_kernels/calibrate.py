@@ -151,7 +151,11 @@ def count_by_row(
 
 @inlined
 def _gather(
-    values: np.ndarray, indices: Any, start: int, size: int, out: np.ndarray
+    values: np.ndarray,
+    indices: np.ndarray | None,
+    start: int,
+    size: int,
+    out: np.ndarray,
 ) -> None:
     """Copy the values of a row's labels, in a loop where cache misses can overlap."""
     for i in range(size):
@@ -205,7 +209,7 @@ def count_by_label(
 @kernel
 def apply_curves(
     data: np.ndarray,
-    indices: Any,
+    indices: np.ndarray | None,
     indptr: np.ndarray,
     fold: np.ndarray,
     levels: np.ndarray,
@@ -242,7 +246,7 @@ def apply_curves(
 @kernel
 def multiply_odds(
     data: np.ndarray,
-    indices: Any,
+    indices: np.ndarray | None,
     indptr: np.ndarray,
     factors: np.ndarray,
     out: np.ndarray,

@@ -1,7 +1,5 @@
 """Comparing chosen labels with the true ones."""
 
-from typing import Any
-
 import numpy as np
 
 from .jit import kernel
@@ -54,7 +52,7 @@ def count_choices(
 @kernel
 def add_moments(
     data: np.ndarray,
-    indices: Any,
+    indices: np.ndarray | None,
     indptr: np.ndarray,
     weight: np.ndarray,
     sums: np.ndarray,

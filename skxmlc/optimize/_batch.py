@@ -13,7 +13,7 @@ from .._core.decision import Decision, is_at_most
 from .._core.exclusion import Exclusion, without_excluded
 from .._inputs.checks import check_k, check_number, check_option, check_probabilities
 from .._inputs.names import LabelAxis, column_names
-from .._kernels.ascent import COVERAGE, Tally, Terms, confusion
+from .._kernels.ascent import COVERAGE, LabelCounts, Terms, confusion
 from .._kernels.rows import Rows
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
 from .._utils.docs import with_shared_docs
@@ -161,7 +161,7 @@ class _Search:
         positives = _expected_positives(proba)
         self.decision = replace(decision, priors=positives)
         hits, count, value = np.zeros((3, n_labels))
-        self.tally = Tally(hits, count, value, positives, float(n_rows))
+        self.tally = LabelCounts(hits, count, value, positives, float(n_rows))
 
         self.sweeps: CompiledSweeps | NumPySweeps
         self.pooled: Objective | None = None

@@ -8,7 +8,7 @@ from scipy.special import boxcox
 from .. import objectives
 from .._core.decision import optimal_rule
 from .._kernels import ascent
-from .._kernels.ascent import Formula, Tally, Terms
+from .._kernels.ascent import Formula, LabelCounts, Terms
 from .._kernels.rows import Rows, read_only
 from ._utility import Utility
 
@@ -39,7 +39,9 @@ class Choice(NamedTuple):
 class CompiledSweeps:
     """Visits rows in a kernel, at a cost in proportion to their candidates."""
 
-    def __init__(self, tally: Tally, kind: int, u: Any = 0.0, v: Any = 0.0) -> None:
+    def __init__(
+        self, tally: LabelCounts, kind: int, u: Any = 0.0, v: Any = 0.0
+    ) -> None:
         u, v = (read_only(np.full(len(tally.value), x), np.float64) for x in (u, v))
         self.tally, self.formula = tally, Formula(kind, u, v)
 
@@ -57,7 +59,7 @@ class CompiledSweeps:
 class NumPySweeps:
     """Calls the objective for each row, on all labels: it may tell them by position."""
 
-    def __init__(self, tally: Tally, objective: objectives.Objective) -> None:
+    def __init__(self, tally: LabelCounts, objective: objectives.Objective) -> None:
         self.tally, self.objective = tally, objective
 
     def _values(self, hits: np.ndarray, count: np.ndarray) -> np.ndarray:
@@ -133,7 +135,7 @@ def without_weights(objective: Any, n_labels: int) -> tuple[Any, np.ndarray]:
     return objective, weight
 
 
-def sweeps_for(objective: Any, tally: Tally) -> CompiledSweeps | NumPySweeps:
+def sweeps_for(objective: Any, tally: LabelCounts) -> CompiledSweeps | NumPySweeps:
     """Take the kernel where it applies. A subclass may compute something else."""
     if type(objective) in _HIT_RATIOS:
         return CompiledSweeps(tally, _HIT_RATIOS[type(objective)], *objective._costs())
