@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._utils.rows import count_rows, row_ranges, select_rows
-from .dask_tasks import compute, current_client, persist, share, task
+from .._utils.types import CSR
+from .dask_tasks import compute, current_client, persist, task
 from .dask_workers import LazyBlock, calls_near, compute_in_place, futures_by_key
 from .out_of_core import (
     is_dask_array,
@@ -39,14 +40,14 @@ class Block(NamedTuple):
     """
 
     matrix: Any
-    Y: Any
+    Y: CSR
     weight: np.ndarray
     rows: np.ndarray
     fold: np.ndarray
-    excluded: Any = None
+    excluded: CSR | None = None
 
     @classmethod
-    def of(cls, matrix: Any, Y: Any, weight: np.ndarray, n_folds: int = 1) -> "Block":
+    def of(cls, matrix: Any, Y: CSR, weight: np.ndarray, n_folds: int = 1) -> "Block":
         """Give the rows their numbers, and deal them into folds."""
         rows = np.arange(len(weight))
         return cls(matrix, Y, weight, rows, rows % n_folds)
@@ -78,25 +79,25 @@ class Blocks:
 
     n_jobs: int | None = 1
 
-    def __init__(self, blocks: Iterable[Any], n_jobs: int | None = 1) -> None:
+    def __init__(self, blocks: Iterable, n_jobs: int | None = 1) -> None:
         self._blocks, self.n_jobs = list(blocks), n_jobs
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator:
         return iter(self._blocks)
 
-    def map(self, function: Callable, *args: Any) -> "Blocks":
+    def map(self, function: Callable, *args: object) -> "Blocks":
         """Return the results as blocks, kept where these are."""
         return Blocks(self.gather(function, *args), self.n_jobs)
 
-    def gather(self, function: Callable, *args: Any) -> list[Any]:
+    def gather(self, function: Callable, *args: object) -> list:
         """Return the results, in order."""
         return list(self._results(function, *args))
 
-    def sum(self, function: Callable[..., tuple], *args: Any) -> tuple:
+    def sum(self, function: Callable[..., tuple], *args: object) -> tuple:
         """Return the sum of the results, which are tuples."""
         return reduce(add_up, self._results(function, *args))
 
-    def _results(self, function: Callable, *args: Any) -> Iterable[Any]:
+    def _results(self, function: Callable, *args: object) -> Iterable:
         n_threads = min(thread_count(self.n_jobs), len(self._blocks))
         return map_threads(lambda block: function(block, *args), self, n_threads)
 
@@ -139,37 +140,29 @@ class MappedBlocks(Blocks):
     """Blocks made anew from a memory-mapped file on each pass, and never all held."""
 
     def __init__(
-        self, makers: Iterable[Callable[[], Any]], n_jobs: int | None = 1
+        self, makers: Iterable[Callable[[], object]], n_jobs: int | None = 1
     ) -> None:
         self._makers, self.n_jobs = list(makers), n_jobs
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator:
         return (make() for make in self._makers)
 
-    def _results(self, function: Callable, *args: Any) -> Iterator[Any]:
+    def _results(self, function: Callable, *args: object) -> Iterator:
         # A thread holds one block at a time, and only a few results await their sum.
         n_threads = min(thread_count(self.n_jobs), _MOST_MAPPED_AT_ONCE)
-        for some in row_ranges(
-            len(self._makers), 4 * n_threads if n_threads > 1 else 1
-        ):
-            makers = self._makers[some]
-            yield from map_threads(
-                lambda make: function(make(), *args), makers, n_threads
-            )
+        apply = partial(_apply, function, args)
+        step = 4 * n_threads if n_threads > 1 else 1
+        for some in row_ranges(len(self._makers), step):
+            yield from map_threads(apply, self._makers[some], n_threads)
 
     def threaded(self, n_jobs: int | None) -> Blocks:
         """Return the same blocks, visited on threads."""
         return MappedBlocks(self._makers, n_jobs)
 
-    def map(self, function: Callable, *args: Any) -> Blocks:
+    def map(self, function: Callable, *args: object) -> Blocks:
         """Return blocks that apply the function whenever they are visited."""
-
-        def mapped(make: Callable[[], Any]) -> Any:
-            return function(make(), *args)
-
-        return MappedBlocks(
-            (partial(mapped, make) for make in self._makers), self.n_jobs
-        )
+        makers = (partial(_apply, function, args, make) for make in self._makers)
+        return MappedBlocks(makers, self.n_jobs)
 
     def spilled(self) -> Blocks:
         """Write the blocks to a temporary file. Without room, stay as before."""
@@ -184,6 +177,10 @@ class MappedBlocks(Blocks):
         return MappedBlocks((partial(read, memory) for read in readers), self.n_jobs)
 
 
+def _apply(function: Callable, args: tuple, make: Callable[[], object]) -> object:
+    return function(make(), *args)
+
+
 class DaskBlocks(Blocks):
     """Blocks that are the results of Dask tasks.
 
@@ -194,27 +191,27 @@ class DaskBlocks(Blocks):
     def __init__(self, blocks: list[LazyBlock]) -> None:
         self._lazy = blocks
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator:
         return (compute([block.build()])[0] for block in self._lazy)
 
     @classmethod
-    def _of(cls, tasks: list[Any]) -> "DaskBlocks":
+    def _of(cls, tasks: list) -> "DaskBlocks":
         return cls(
             [LazyBlock(partial(itself, t), futures_by_key(t).get(t.key)) for t in tasks]
         )
 
-    def map(self, function: Callable, *args: Any) -> Blocks:
+    def map(self, function: Callable, *args: object) -> Blocks:
         """Return the results as blocks, each on the worker that made it."""
-        tasks = calls_near(self._lazy, function, [*map(share, args)])
+        tasks, _ = calls_near(self._lazy, function, args, strict=False)
         return self._of(tasks if current_client() is None else persist(tasks))
 
-    def gather(self, function: Callable, *args: Any) -> list[Any]:
+    def gather(self, function: Callable, *args: object) -> list:
         """Return the results, in order."""
-        return compute_in_place(self._lazy, function, [*map(share, args)])
+        return compute_in_place(self._lazy, function, args)
 
-    def sum(self, function: Callable[..., tuple], *args: Any) -> tuple:
+    def sum(self, function: Callable[..., tuple], *args: object) -> tuple:
         """Add the results on the workers, in an order that the blocks alone fix."""
-        return compute_in_place(self._lazy, function, [*map(share, args)], _total)[0]
+        return compute_in_place(self._lazy, function, args, _total)[0]
 
     def kept(self) -> Blocks:
         """Return blocks that are not made anew on each pass."""
@@ -225,7 +222,7 @@ class DaskBlocks(Blocks):
         return self
 
 
-def _total(terms: list[Any]) -> list[Any]:
+def _total(terms: list) -> list:
     """Reduce tasks to the one that gives their sum."""
     while len(terms) > 1:
         starts = range(0, len(terms), _FAN_IN)
@@ -233,13 +230,13 @@ def _total(terms: list[Any]) -> list[Any]:
     return terms
 
 
-def split_matrix(matrix: Any, *per_row: Any, make: Callable = itself) -> Blocks:
+def split_matrix(matrix: Any, *per_row: object, make: Callable = itself) -> Blocks:
     """Cut rows into the blocks that suit the place where a matrix is kept.
 
     A block is `make` of some rows of the matrix, and the same rows of each `per_row`.
     """
 
-    def beside(rows: slice) -> list[Any]:
+    def beside(rows: slice) -> list:
         return [select_rows(part, rows) for part in per_row]
 
     if not is_out_of_core(matrix):
@@ -247,7 +244,7 @@ def split_matrix(matrix: Any, *per_row: Any, make: Callable = itself) -> Blocks:
     if is_dask_array(matrix):
         return DaskBlocks(lazy_blocks(matrix, make, beside))
 
-    def block(rows: slice) -> Any:
+    def block(rows: slice) -> object:
         return make(mapped_rows(matrix, rows), *beside(rows))
 
     return MappedBlocks(partial(block, rows) for rows in mapped_ranges(matrix))

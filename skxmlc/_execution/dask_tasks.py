@@ -3,6 +3,8 @@
 Dask is optional, so it is imported only once a caller has shown that it is in use.
 """
 
+from __future__ import annotations
+
 import os
 import pickle
 import socket
@@ -10,9 +12,10 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import pairwise
-from typing import Any, NamedTuple
+from types import FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -20,6 +23,10 @@ from joblib import parallel_config
 from sklearn import config_context, get_config
 
 from .joblib_backend import active_cluster
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
+    from distributed import Future
 
 # What `warnings` keeps in each module, to show a warning only once.
 _WARNED: dict = {}
@@ -39,10 +46,10 @@ class _Warning(NamedTuple):
     module: str
 
 
-class _Parcel:
+class _Payload:
     """A value that Dask does not look into, and the warnings given in making it."""
 
-    def __init__(self, value: Any, warned: Iterable[_Warning] = ()) -> None:
+    def __init__(self, value: object, warned: Iterable[_Warning] = ()) -> None:
         self.value, self.warned = value, list(dict.fromkeys(warned))
 
     def __sizeof__(self) -> int:
@@ -56,16 +63,19 @@ class _Parcel:
 
         buffers: list[pickle.PickleBuffer] = []
         head = cloudpickle.dumps((self.value, self.warned), 5, buffers.append)
-        return _open, (head, [np.frombuffer(b.raw(), np.uint8) for b in buffers])
+        return _unpickle_payload, (
+            head,
+            [np.frombuffer(b.raw(), np.uint8) for b in buffers],
+        )
 
 
-def _open(head: bytes, buffers: list[np.ndarray]) -> _Parcel:
-    """Unpickle a parcel, giving each array memory of its own.
+def _unpickle_payload(head: bytes, buffers: list[np.ndarray]) -> _Payload:
+    """Unpickle a payload, giving each array memory of its own.
 
     Dask would leave arrays at any offset in the message. NumPy computes with unaligned
     ones slowly and rounds differently, and the kernels would copy them on each call.
     """
-    return _Parcel(*pickle.loads(head, buffers=[buffer.copy() for buffer in buffers]))
+    return _Payload(*pickle.loads(head, buffers=[buffer.copy() for buffer in buffers]))
 
 
 class _Recorder:
@@ -94,14 +104,14 @@ class _Recorder:
                     self._patch.close()
 
     def _show(
-        self, message: Any, category: Any, path: str, line: int, *rest: Any
+        self, message: str, category: type[Warning], path: str, line: int, *rest: Any
     ) -> None:
         log = self._logs.get(threading.get_ident())
         if log is None:
             self._show_others(message, category, path, line, *rest)
             return
         # Filters match the module's name, which is not passed here.
-        frame: Any = sys._getframe()
+        frame: FrameType | None = sys._getframe()
         while frame and frame.f_code.co_filename != path:
             frame = frame.f_back
         module = frame.f_globals.get("__name__", path) if frame else path
@@ -122,9 +132,9 @@ class _Call:
         self.function, self.exclusive = function, exclusive
         self.config, self.origin = get_config(), _this_process()
 
-    def __call__(self, *inputs: Any) -> _Parcel:
-        parcels = [i if isinstance(i, _Parcel) else _Parcel(i) for i in inputs]
-        warned = [warning for parcel in parcels for warning in parcel.warned]
+    def __call__(self, *inputs: object) -> _Payload:
+        payloads = [i if isinstance(i, _Payload) else _Payload(i) for i in inputs]
+        warned = [warning for payload in payloads for warning in payload.warned]
         with (
             _EXCLUSIVE if self.exclusive else nullcontext(),
             _RECORDER.record(warned)
@@ -133,11 +143,11 @@ class _Call:
             config_context(**self.config),
             parallel_config(backend="sequential"),
         ):
-            value = self.function(*(parcel.value for parcel in parcels))
-        return _Parcel(value, warned)
+            value = self.function(*(payload.value for payload in payloads))
+        return _Payload(value, warned)
 
 
-def share(value: Any) -> Any:
+def share(value: object) -> Delayed:
     """Return a stand-in for a value that several tasks take. A worker gets it once.
 
     The scheduler keeps the value, so unlike scattered data it outlives any worker.
@@ -146,12 +156,12 @@ def share(value: Any) -> Any:
 
     if isinstance(value, Delayed):
         return value
-    return delayed(_Parcel(value), name=f"shared-{uuid4().hex}", traverse=False)
+    return delayed(_Payload(value), name=f"shared-{uuid4().hex}", traverse=False)
 
 
 def task(
-    function: Callable, *inputs: Any, exclusive: bool = False, name: str = ""
-) -> Any:
+    function: Callable, *inputs: object, exclusive: bool = False, name: str = ""
+) -> Delayed:
     """Return a lazy call. Inputs may be values, or `share`d ones, or other tasks.
 
     No two `exclusive` tasks run in one process at a time.
@@ -161,11 +171,11 @@ def task(
     # The scheduler learns how long tasks take by the start of their names.
     name = (name or function.__name__).strip("_")
     call = delayed(_Call(function, exclusive), name=name, traverse=False)
-    wrapped = [i if isinstance(i, Delayed) else _Parcel(i) for i in inputs]
+    wrapped = [i if isinstance(i, Delayed) else _Payload(i) for i in inputs]
     return call(*wrapped, dask_key_name=f"{name}-{uuid4().hex}")
 
 
-def _quietly() -> Any:
+def _quietly() -> AbstractContextManager:
     """Silence Dask's advice against data in a graph, which is there on purpose."""
     import dask
 
@@ -179,30 +189,30 @@ def current_client() -> Any:
     return getattr(get_scheduler(scheduler=active_cluster()), "__self__", None)
 
 
-def start(tasks: list[Any]) -> list[Any]:
+def start(tasks: list[Delayed]) -> list[Future]:
     """Send tasks to the cluster, and return futures for `unpack`."""
     with _quietly():
         return current_client().compute(tasks)
 
 
-def unpack(parcels: Sequence[_Parcel]) -> list[Any]:
+def unpack(payloads: Sequence[_Payload]) -> list:
     """Return the results of tasks. Their warnings are given here, once each."""
-    warned: list[_Warning] = [w for parcel in parcels for w in parcel.warned]
+    warned: list[_Warning] = [w for payload in payloads for w in payload.warned]
     for warning in dict.fromkeys(warned):
         warnings.warn_explicit(*warning, registry=_WARNED)
-    return [parcel.value for parcel in parcels]
+    return [payload.value for payload in payloads]
 
 
-def compute(tasks: list[Any]) -> list[Any]:
+def compute(tasks: list[Delayed]) -> list:
     """Run tasks, and return their results."""
     import dask
 
     with _quietly():
-        parcels = dask.compute(*tasks, scheduler=active_cluster())
-    return unpack(parcels)
+        payloads = dask.compute(*tasks, scheduler=active_cluster())
+    return unpack(payloads)
 
 
-def persist(tasks: list[Any]) -> list[Any]:
+def persist(tasks: list[Delayed]) -> list[Delayed]:
     """Start tasks, and return stand-ins for results that stay on the workers."""
     import dask
 
@@ -226,8 +236,8 @@ def ranges_to_spread(n_rows: int) -> list[slice]:
 
 
 def spread(
-    function: Callable, items: Iterable[Any], *common: Any, **options: Any
-) -> list[Any]:
+    function: Callable, items: Iterable, *common: object, **options: Any
+) -> list:
     """Return ``function(item, *common)`` for each item, computed by Dask."""
     shared = [share(value) for value in common]
     return compute([task(function, i, *shared, **options) for i in items])

@@ -4,12 +4,18 @@ Left alone, Dask hands a waiting task to an idle worker, and copies its block af
 Over the many passes of a fit, that moves the data several times.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-from .dask_tasks import compute, current_client, start, task, unpack
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING, NamedTuple
+
+from .dask_tasks import compute, current_client, share, start, task, unpack
 from .joblib_backend import is_on_worker
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
+    from distributed import Future
 
 _SECONDS_BETWEEN_ROLL_CALLS = 1.0
 
@@ -17,11 +23,11 @@ _SECONDS_BETWEEN_ROLL_CALLS = 1.0
 class LazyBlock(NamedTuple):
     """How to build the task that gives a block, and the future that it starts from."""
 
-    build: Callable[[], Any]
-    source: Any = None
+    build: Callable[[], Delayed]
+    source: Future | None = None
 
 
-def futures_by_key(collection: Any) -> dict[Any, Any]:
+def futures_by_key(collection: object) -> dict[Hashable, Future]:
     """Return the parts of a Dask collection that a cluster holds."""
     # A task that waited for tasks bound to its own worker would wait for ever.
     if current_client() is None or is_on_worker():
@@ -44,13 +50,16 @@ def _homes(blocks: list[LazyBlock]) -> list[list[str]]:
     return [list(holders.get(getattr(b.source, "key", None), ())) for b in blocks]
 
 
-def _calls(
-    blocks: list[LazyBlock], function: Callable, shared: list[Any], strict: bool
-) -> tuple[list[Any], set[str]]:
-    """Return a task for each block, and the workers that they are bound to."""
+def calls_near(
+    blocks: list[LazyBlock], function: Callable, args: tuple, strict: bool
+) -> tuple[list[Delayed], set[str]]:
+    """Return a task for each block, and the workers that hold the blocks.
+
+    A task prefers its block's worker. Unless `strict`, it can be redone on another.
+    """
     import dask
 
-    tasks, homes = [], _homes(blocks)
+    tasks, homes, shared = [], _homes(blocks), list(map(share, args))
     for block, home in zip(blocks, homes, strict=True):
         where = {"workers": home, "allow_other_workers": not strict} if home else {}
         with dask.annotate(**where):
@@ -58,34 +67,27 @@ def _calls(
     return tasks, {worker for home in homes for worker in home}
 
 
-def calls_near(
-    blocks: list[LazyBlock], function: Callable, shared: list[Any]
-) -> list[Any]:
-    """Return tasks that prefer their block's worker, but can be redone on another."""
-    return _calls(blocks, function, shared, strict=False)[0]
-
-
 def compute_in_place(
     blocks: list[LazyBlock],
     function: Callable,
-    shared: list[Any],
-    combine: Callable[[list[Any]], list[Any]] = list,
-) -> list[Any]:
+    args: tuple,
+    combine: Callable[[list[Delayed]], list[Delayed]] = list,
+) -> list:
     """Call a function on each block, on its worker, and compute the `combine`d tasks.
 
     A task that is bound to a dead worker never runs. So if one dies, the pass starts
     again, once Dask has made its blocks anew.
     """
     while True:
-        tasks, workers = _calls(blocks, function, shared, strict=True)
+        tasks, workers = calls_near(blocks, function, args, strict=True)
         if not workers:
             return compute(combine(tasks))
-        parcels = _gather_while_alive(start(combine(tasks)), workers)
-        if parcels is not None:
-            return unpack(parcels)
+        payloads = _gather_while_alive(start(combine(tasks)), workers)
+        if payloads is not None:
+            return unpack(payloads)
 
 
-def _gather_while_alive(futures: list[Any], workers: set[str]) -> list[Any] | None:
+def _gather_while_alive(futures: list[Future], workers: set[str]) -> list | None:
     client = futures[0].client
     with ThreadPoolExecutor(1) as pool:
         gathering = pool.submit(client.gather, futures)

@@ -1,12 +1,15 @@
 """What joblib's active backend says about where work may run."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 from joblib.parallel import SequentialBackend, get_active_backend
 
+if TYPE_CHECKING:
+    from distributed import Client
 
-def _dask_client() -> Any:
+
+def _dask_client() -> "Client | None":
     """Return the client behind ``parallel_config(backend="dask")``, or None."""
     if "distributed" not in sys.modules:
         return None
@@ -36,7 +39,7 @@ def is_confined() -> bool:
     return _dask_client() is not None and is_on_worker()
 
 
-def active_cluster() -> Any:
+def active_cluster() -> "Client | None":
     """Return the Dask client that work should be sent to, or None."""
     client = _dask_client()
     return None if client is None or is_on_worker() else client

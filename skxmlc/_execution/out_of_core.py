@@ -14,11 +14,13 @@ from scipy import sparse
 from .._utils.rows import count_rows, row_ranges, rows_per_block, stack_rows
 from .._utils.sparse import assemble
 from .._utils.sparse_structure import check_structure
+from .._utils.types import Matrix
 from .dask_tasks import task
 from .dask_workers import LazyBlock, compute_in_place, futures_by_key
+from .threads import T
 
 
-def is_dask_array(matrix: Any) -> bool:
+def is_dask_array(matrix: object) -> bool:
     """Tell a Dask array, without importing Dask."""
     return isinstance(matrix, getattr(sys.modules.get("dask.array"), "Array", ()))
 
@@ -39,14 +41,14 @@ def is_out_of_core(matrix: Any) -> bool:
     return is_dask_array(matrix)
 
 
-def mapped_ranges(matrix: Any) -> list[slice]:
+def mapped_ranges(matrix: Matrix) -> list[slice]:
     """Cut the rows of a memory-mapped matrix into blocks."""
     n_rows = matrix.shape[0]
     # Four times smaller than other blocks, since each step of a pass copies one.
     return row_ranges(n_rows, rows_per_block(4 * matrix.size // max(1, n_rows)))
 
 
-def mapped_rows(matrix: Any, rows: slice) -> Any:
+def mapped_rows(matrix: Any, rows: slice) -> Matrix:
     """Select a range of rows, leaving any corruption in them for validation to find.
 
     SciPy's own slicing trusts `indptr`, and drops the indices that are out of range.
@@ -59,7 +61,7 @@ def mapped_rows(matrix: Any, rows: slice) -> Any:
     return assemble(*parts, matrix.shape[1], type(matrix))
 
 
-def _joined(then: Callable, shape: tuple, n_chunks: int, *inputs: Any) -> Any:
+def _joined(then: Callable, shape: tuple, n_chunks: int, *inputs: Matrix) -> object:
     """Put chunks side by side, and pass them on with the remaining inputs."""
     chunks, args = inputs[:n_chunks], inputs[n_chunks:]
     for chunk in chunks:
@@ -100,7 +102,7 @@ def lazy_blocks(
     return blocks
 
 
-def itself(block: Any) -> Any:
+def itself(block: T) -> T:
     """Return the argument. Unlike a lambda, this can be sent by name."""
     return block
 
@@ -109,10 +111,10 @@ def in_memory(matrix: Any) -> Any:
     """Gather a Dask array into an array or a sparse matrix. Anything else stays."""
     if not is_dask_array(matrix):
         return matrix
-    return stack_rows(compute_in_place(lazy_blocks(matrix, itself), itself, []))
+    return stack_rows(compute_in_place(lazy_blocks(matrix, itself), itself, ()))
 
 
-def write_block(block: Any, file: IO[bytes]) -> Callable[[np.ndarray], Any]:
+def write_block(block: T, file: IO[bytes]) -> Callable[[np.ndarray], T]:
     """Append a block's arrays to a file; return what views it in the file's bytes."""
     spans = []
 

@@ -16,10 +16,11 @@ from sklearn.utils import Bunch
 
 from .._inputs.checks import check_number, check_option
 from .._utils.sparse import configured
+from .._utils.types import CSR, Matrix
 from ._arff.reader import load_arff
 from ._bunch import make_bunch
 from ._download import download
-from ._messages import file_error, warn_about
+from ._messages import Place
 from ._xc.reader import load_xc
 
 _MULAN = "https://raw.githubusercontent.com/tsoumakas/mulan/master/data/multi-label"
@@ -27,45 +28,32 @@ _LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multilabel"
 
 
 class _Remote(NamedTuple):
-    """A data set's files: the training rows, the test rows, and any others."""
+    """A data set's files: the training rows, the test rows, and Mulan's XML if any."""
 
     folder_url: str
     files: tuple[str, ...]
-    read: Callable[..., list[Any]]
     n_rows: tuple[int, int]
-
-
-def _read_mulan(train: Path, test: Path, xml: Path, return_X_y: bool) -> list[Any]:
-    return load_arff([train, test], labels=xml, return_X_y=return_X_y)
-
-
-def _read_libsvm(train: Path, test: Path, return_X_y: bool) -> list[Any]:
-    return load_xc([train, test], return_X_y=return_X_y)
 
 
 _REMOTES = {
     "bibtex": _Remote(
         f"{_MULAN}/bibtex",
         ("bibtex-train.arff", "bibtex-test.arff", "bibtex.xml"),
-        _read_mulan,
         (4_880, 2_515),
     ),
     "delicious": _Remote(
         f"{_MULAN}/delicious",
         ("delicious-train.arff", "delicious-test.arff", "delicious.xml"),
-        _read_mulan,
         (12_920, 3_185),
     ),
     "eurlex-4k": _Remote(
         _LIBSVM,
         ("eurlex_tfidf_train.svm.bz2", "eurlex_tfidf_test.svm.bz2"),
-        _read_libsvm,
         (15_449, 3_865),
     ),
     "mediamill": _Remote(
         f"{_LIBSVM}/mediamill",
         ("train-exp1.svm.bz2", "test-exp1.svm.bz2"),
-        _read_libsvm,
         (30_993, 12_914),
     ),
 }
@@ -169,55 +157,49 @@ def fetch_dataset(
     name = name.lower() if isinstance(name, str) else name
     check_option(name, "data set", [*_REMOTES, "rcv1"])
     check_option(subset, "subset", ["all", "train", "test"])
-    retries = {
-        "n_retries": check_number(n_retries, "n_retries", 1, integer=True),
-        "delay": check_number(delay, "delay", 0, strict=True),
-    }
+    n_retries = check_number(n_retries, "n_retries", 1, integer=True)
+    delay = check_number(delay, "delay", 0, strict=True)
     if name == "rcv1":
-        parts = [
-            fetch_rcv1(
-                data_home=data_home,
-                subset=subset,
-                download_if_missing=download_if_missing,
-                **retries,
-            )
-        ]
+        whole = fetch_rcv1(
+            data_home=data_home,
+            subset=subset,
+            download_if_missing=download_if_missing,
+            n_retries=n_retries,
+            delay=delay,
+        )
+        parts = [whole]
     else:
         folder = Path(get_data_home(data_home), "skxmlc", name)
-        read = partial(_read, _REMOTES[name], return_X_y=return_X_y)
-        train, test = _fetch(_REMOTES[name], read, folder, download_if_missing, retries)
+        get = partial(download, n_retries=n_retries, delay=delay)
+        train, test = _fetch(
+            _REMOTES[name], folder, get if download_if_missing else None, return_X_y
+        )
         parts = {"all": [train, test], "train": [train], "test": [test]}[subset]
 
     X, Y = _stack([part.data for part in parts]), _stack([p.target for p in parts])
     Y = Y.astype(np.int64, copy=False)
-    if return_X_y:
-        return X, Y
-    return make_bunch(X, Y, parts[0].target_names)
+    return (X, Y) if return_X_y else make_bunch(X, Y, parts[0].target_names)
 
 
-def _stack(matrices: list[Any]) -> Any:
+def _stack(matrices: list[Matrix]) -> CSR:
     """Join rows into CSR, without copying a lone CSR matrix."""
     blocks = [sparse.csr_array(matrix) for matrix in matrices]
     return configured(sparse.vstack(blocks, "csr") if len(blocks) > 1 else blocks[0])
 
 
 def _fetch(
-    remote: _Remote,
-    read: Callable[[list[Path]], list[Bunch]],
-    folder: Path,
-    may_download: bool,
-    retries: dict[str, Any],
+    remote: _Remote, folder: Path, get: Callable[[str], bytes] | None, return_X_y: bool
 ) -> list[Bunch]:
-    """Read a data set. A download enters the cache only once it has been read."""
+    """Read a data set. What `get` downloads enters the cache once it has been read."""
     missing = [file for file in remote.files if not (folder / file).is_file()]
     if not missing:
         try:
-            return read([folder / file for file in remote.files])
+            return _read(remote, [folder / file for file in remote.files], return_X_y)
         except ValueError as error:
             raise ValueError(
                 f"{error} Delete {folder} to download it again."
             ) from error
-    if not may_download:
+    if get is None:
         raise OSError(f"{folder} lacks {missing}, and download_if_missing is False.")
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -225,9 +207,8 @@ def _fetch(
         paths = [Path(scratch if f in missing else folder, f) for f in remote.files]
         try:
             for file in missing:
-                content = download(f"{remote.folder_url}/{file}", **retries)
-                Path(scratch, file).write_bytes(content)
-            parts = read(paths)
+                Path(scratch, file).write_bytes(get(f"{remote.folder_url}/{file}"))
+            parts = _read(remote, paths, return_X_y)
         except (OSError, HTTPException, ValueError) as error:
             raise OSError(
                 f"Could not get {missing} from {remote.folder_url}: {error}\n"
@@ -240,23 +221,20 @@ def _fetch(
 
 def _read(remote: _Remote, paths: list[Path], return_X_y: bool) -> list[Bunch]:
     """Read the files, and check their numbers of rows and their checksums."""
-    parts = remote.read(*paths, return_X_y)
+    load = partial(load_arff, labels=paths[2]) if paths[2:] else load_xc
+    parts = load(paths[:2], return_X_y=return_X_y)
     if return_X_y:
         parts = [Bunch(data=X, target=Y) for X, Y in parts]
     for path, part, n_rows in zip(paths, parts, remote.n_rows, strict=False):
         if part.target.shape[0] != n_rows:
             cause = f"expected {n_rows:,} rows, but found {part.target.shape[0]:,}."
-            raise file_error(path, cause)
-    for path in paths:
-        if expected := _CHECKSUMS.get(path.name):
-            found = hashlib.sha256(
-                path.read_bytes().replace(b"\r\n", b"\n")
-            ).hexdigest()
-            if found != expected:
-                cause = (
-                    f"the SHA-256 checksum is {found}, not {expected}. The file has "
-                    "the right number of rows, but results may differ from published "
-                    "ones. If it was edited or damaged, delete it to download it again."
-                )
-                warn_about(path.name, cause)
+            raise Place(path).error(cause)
+    for path in (path for path in paths if path.name in _CHECKSUMS):
+        found = hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+        if found != (expected := _CHECKSUMS[path.name]):
+            Place(path.name).warn(
+                f"the SHA-256 checksum is {found}, not {expected}. The file has the "
+                "right number of rows, but results may differ from published ones. If "
+                "it was edited or damaged, delete it to download it again."
+            )
     return parts

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from ._messages import Source, file_error
+from ._messages import Place, Source
 from ._source import open_source
 
 Lines = Iterator[tuple[int, str]]
@@ -25,21 +25,19 @@ def read_blocks(source: Source, encoding: str | None) -> Lines:
     unfinished: list[str] = []
     for chunk in _chunks(source, encoding):
         if "\0" in chunk:
-            cause = (
+            number += chunk.count("\n", 0, chunk.index("\0"))
+            raise Place(source, number).error(
                 "found a NUL character, so this is not plain text. Unpack it if it is "
                 "an archive; if it is UTF-16 without a byte order mark, pass "
                 "encoding='utf-16-le' or 'utf-16-be'."
             )
-            number += chunk.count("\n", 0, chunk.index("\0"))
-            raise file_error(source, cause, number)
         lines, newline, rest = chunk.rpartition("\n")
         length += chunk.index("\n") if newline else len(chunk)
         if length > LONGEST_LINE:
-            cause = (
+            raise Place(source, number).error(
                 f"the line is longer than the limit of {LONGEST_LINE:,} characters. "
                 "Check that the file is text with a line break after each row."
             )
-            raise file_error(source, cause, number)
         if newline:
             yield number, _without_marks("".join([*unfinished, lines, newline]))
             number += lines.count("\n") + 1

@@ -1,15 +1,16 @@
 """Synthetic data with Zipf label frequencies and known label probabilities."""
 
 import math
-from numbers import Integral, Real
-from typing import Any
+from numbers import Integral
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 from sklearn.utils import check_random_state, check_scalar, gen_batches
 
-from .._utils.sparse import csr_from_parts
+from .._inputs.checks import check_number
+from .._utils.sparse import configured
+from .._utils.types import CSR, Matrix, Seed
 
 _MAX_FREQUENCY = 0.9
 _BLOCK_CELLS = 1 << 22
@@ -30,8 +31,8 @@ def make_long_tail_classification(
     sparse_features: bool = False,
     sparse_labels: bool = False,
     return_eta: bool = False,
-    random_state: int | np.random.RandomState | None = None,
-) -> tuple[Any, ...]:
+    random_state: Seed = None,
+) -> tuple[Matrix, ...]:
     """Generate a multi-label problem with a few common labels and many rare ones.
 
     The expected frequency of label ``j`` is proportional to
@@ -124,9 +125,9 @@ def make_long_tail_classification(
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     check_scalar(n_features, "n_features", Integral, min_val=1)
     check_scalar(n_labels, "n_labels", Integral, min_val=1)
-    _check_real(zipf_exponent, "zipf_exponent", max_val=10)
-    _check_real(signal_strength, "signal_strength", max_val=100)
-    _check_real(labels_per_sample, "labels_per_sample", max_val=math.inf)
+    check_number(zipf_exponent, "zipf_exponent", 0, 10)
+    check_number(signal_strength, "signal_strength", 0, 100)
+    check_number(labels_per_sample, "labels_per_sample", 0)
     if not 0 < labels_per_sample <= _MAX_FREQUENCY * n_labels:
         raise ValueError(
             f"labels_per_sample must be above 0 and at most {_MAX_FREQUENCY} * "
@@ -148,13 +149,6 @@ def make_long_tail_classification(
     if not sparse_labels:
         Y = Y.toarray()
     return (X, Y, eta) if return_eta else (X, Y)
-
-
-def _check_real(value: float, name: str, max_val: float) -> None:
-    """Require a number between 0 and ``max_val``; ``check_scalar`` accepts NaN."""
-    check_scalar(value, name, Real, min_val=0, max_val=max_val)
-    if math.isnan(value):
-        raise ValueError(f"{name} must be a number, got NaN.")
 
 
 def _zipf_frequencies(n_labels: int, total: float, exponent: float) -> np.ndarray:
@@ -182,7 +176,7 @@ def _make_gaussian(
     signal: float,
     rng: np.random.RandomState,
     return_eta: bool,
-) -> tuple[np.ndarray, Any, np.ndarray | None]:
+) -> tuple[np.ndarray, CSR, np.ndarray | None]:
     """Return dense X, sparse Y and, on request, dense eta of a logistic model."""
     n_labels = len(frequencies)
     coef = rng.standard_normal((n_features, n_labels))
@@ -197,8 +191,7 @@ def _make_gaussian(
         blocks.append(sparse.csr_array(rng.random_sample(proba.shape) < proba))
         if eta is not None:
             eta[rows] = proba
-    Y = sparse.vstack(blocks, format="csr", dtype=np.int64)
-    return X, csr_from_parts(Y.data, Y.indices, Y.indptr, n_labels), eta
+    return X, configured(sparse.vstack(blocks, format="csr", dtype=np.int64)), eta
 
 
 def _make_text(
@@ -207,7 +200,7 @@ def _make_text(
     frequencies: np.ndarray,
     signal: float,
     rng: np.random.RandomState,
-) -> tuple[Any, Any, Any]:
+) -> tuple[CSR, CSR, CSR]:
     """Return sparse X, Y and eta. The columns of X are topics, names and fillers."""
     n_labels = len(frequencies)
     topic, name = _deal_keywords(n_labels, n_features, rng)
@@ -263,7 +256,7 @@ def _scatter(
 
 
 def _find_candidates(
-    topics: Any, names: Any, topic: np.ndarray, name: np.ndarray
+    topics: CSR, names: CSR, topic: np.ndarray, name: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the row, the label and z wherever a row has both keywords of a label."""
     keys = topic * names.shape[1] + name
@@ -299,7 +292,6 @@ def _candidate_proba(
 
 def _to_csr(
     values: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
-) -> Any:
+) -> CSR:
     """Build canonical CSR output from coordinates, adding up repeated ones."""
-    matrix = sparse.csr_array((values, (rows, columns)), shape=shape)
-    return csr_from_parts(matrix.data, matrix.indices, matrix.indptr, shape[1])
+    return configured(sparse.csr_array((values, (rows, columns)), shape=shape))

@@ -3,35 +3,50 @@
 import inspect
 import os
 import warnings
-from typing import IO, Any
+from dataclasses import dataclass
+from typing import IO
 
-Source = str | os.PathLike[str] | IO[Any]
+Source = str | os.PathLike[str] | IO
 
-
-def file_error(source: Source, cause: str, line: int | None = None) -> ValueError:
-    """Build the error for bad content: the file, the line if any, and the cause."""
-    if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-    else:
-        name = getattr(source, "name", "") or f"<{type(source).__name__}>"
-    place = name if line is None else f"{name}, line {line}"
-    return ValueError(f"{place}: {cause}")
+NO_ROWS = "there are no rows. Is it empty, or already read?"
+THRESHOLD_ADVICE = (
+    "If the values are grades or probabilities, choose a threshold, and write 1 for "
+    "those that reach it and 0 for the others."
+)
 
 
-def warn_about(source: Source, cause: str, line: int | None = None) -> None:
-    """Warn of doubtful content, in the name of the code that called the reader."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(str(file_error(source, cause, line)), stacklevel=level)
+def path_of(source: Source) -> str | None:
+    """Return a path as a string, or the path of an open file if it has one."""
+    kinds = str | os.PathLike
+    path = source if isinstance(source, kinds) else getattr(source, "name", None)
+    return os.fspath(path) if isinstance(path, kinds) else None
+
+
+@dataclass(slots=True)
+class Place:
+    """A file, and perhaps a line in it."""
+
+    source: Source
+    line: int | None = None
+
+    def message(self, cause: str) -> str:
+        """Put the file's name and the line before what is wrong there."""
+        name = path_of(self.source) or f"<{type(self.source).__name__}>"
+        place = name if self.line is None else f"{name}, line {self.line}"
+        return f"{place}: {cause}"
+
+    def error(self, cause: str) -> ValueError:
+        """Build the error for bad content."""
+        return ValueError(self.message(cause))
+
+    def warn(self, cause: str) -> None:
+        """Warn of doubtful content, in the name of the code that called the reader."""
+        frame, level, ours = inspect.currentframe(), 1, f"{__package__}."
+        while frame and frame.f_globals.get("__name__", "").startswith(ours):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(self.message(cause), stacklevel=level)
 
 
 def excerpt(text: str) -> str:
     """Quote a piece of a file in a message, shortened if it is long."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-THRESHOLD_ADVICE = (
-    "If the values are grades or probabilities, choose a threshold, and write 1 for "
-    "those that reach it and 0 for the others."
-)

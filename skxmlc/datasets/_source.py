@@ -9,13 +9,13 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
-from ._messages import Source, file_error
+from ._messages import Place, Source
 
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+_DECOMPRESSORS: dict[bytes, Callable] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
@@ -24,24 +24,35 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _NOT_DATA = re.compile(r"/$|^__MACOSX/|\.DS_Store$|_(tr|tst)Split\.txt$")
 
 
-def as_sources(source: Any, name: str = "source") -> tuple[list[Source], bool]:
+def is_source(value: object) -> TypeGuard[Source]:
+    """Tell whether a value is a path or an open file."""
+    return isinstance(value, str | os.PathLike) or hasattr(value, "read")
+
+
+def as_list(files: object) -> list:
+    """Return the items of a list or tuple, and anything else as the only item."""
+    return list(files) if isinstance(files, list | tuple) else [files]
+
+
+def as_sources(
+    source: Source | Sequence[Source], name: str = "source"
+) -> tuple[list[Source], bool]:
     """Return the files that a reader was given, and whether they came as a list."""
-    is_list = isinstance(source, list | tuple)
-    sources = list(source) if is_list else [source]
+    sources = as_list(source)
     if not sources:
         raise ValueError("The list of files is empty. Pass at least one file.")
     for item in sources:
-        if not (isinstance(item, str | os.PathLike) or hasattr(item, "read")):
+        if not is_source(item):
             raise TypeError(
                 f"{name} must be a path, an open file or a list of them, got "
                 f"{type(item).__name__}. Wrap content held in memory in io.StringIO "
                 "or io.BytesIO."
             )
-    return sources, is_list
+    return sources, isinstance(source, list | tuple)
 
 
 @contextmanager
-def open_source(source: Source, encoding: str | None) -> Iterator[IO[Any]]:
+def open_source(source: Source, encoding: str | None) -> Iterator[IO]:
     """Open a source as text, or as bytes if nothing gives its encoding.
 
     A byte order mark overrides `encoding`. A file that the caller opened is read
@@ -92,11 +103,10 @@ def _unzip(source: Source, content: bytes) -> IO[bytes]:
             return archive.open(names[0])
     except (RuntimeError, ValueError) as error:
         cause = f"the zip archive cannot be opened ({error}). Unpack it first."
-        raise file_error(source, cause) from error
-    raise file_error(
-        source,
+        raise Place(source).error(cause) from error
+    raise Place(source).error(
         f"the zip archive holds {len(names)} files, not one: {names[:10]}. Unpack it, "
-        "or pass zipfile.ZipFile(path).open(name).",
+        "or pass zipfile.ZipFile(path).open(name)."
     )
 
 
@@ -106,22 +116,20 @@ def _explain_errors(source: Source, encoding: str | None) -> Iterator[None]:
     try:
         yield
     except LookupError as error:
-        cause = (
+        raise ValueError(
             f"Unknown encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1252'."
-        )
-        raise ValueError(cause) from error
+        ) from error
     except UnicodeError as error:
         # The position that Python reports is within a chunk, not within the file.
         problem = re.sub(r" in position [\d-]+", "", str(error))
-        cause = (
+        raise Place(source).error(
             f"the text cannot be decoded ({problem}). Pass the path, with the encoding "
             "that the file was saved in, such as encoding='cp1252', and check that it "
             "is not an archive or cut short."
-        )
-        raise file_error(source, cause) from error
+        ) from error
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         # gzip and bz2 report bad data as an OSError that has no error number.
         if getattr(error, "errno", None) or isinstance(error, io.UnsupportedOperation):
             raise
         cause = f"the compressed file is damaged or cut short ({error}). Get it again."
-        raise file_error(source, cause) from error
+        raise Place(source).error(cause) from error

@@ -1,17 +1,15 @@
 """Which ARFF attributes are labels: by Mulan's XML, MEKA's ``-C n``, or by name."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
-from itertools import repeat
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 from xml.parsers.expat import ErrorString
 
-from .._messages import Source, excerpt, file_error, warn_about
-from .._source import open_source
+from .._messages import Place, Source, excerpt, path_of
+from .._source import is_source, open_source
 from .._spelling import compose
 from .syntax import Header
 
@@ -29,7 +27,7 @@ def find_labels(labels: Any, headers: Sequence[Header]) -> set[str]:
     """Return the names of the label attributes, given `load_arff`'s argument."""
     if labels is None:
         labels = next(filter(None, (_xml_beside(h.source) for h in headers)), None)
-    if isinstance(labels, str | os.PathLike) or hasattr(labels, "read"):
+    if is_source(labels):
         return find_attributes(_read_xml(labels), headers, "the XML's label")
     if isinstance(labels, Iterable):
         return find_attributes(labels, headers, "the label")
@@ -38,15 +36,14 @@ def find_labels(labels: Any, headers: Sequence[Header]) -> set[str]:
             "labels must be an XML file, a number of labels or a list of attribute "
             f"names; got labels={labels!r}."
         )
-    chosen = list(map(_by_count, headers, repeat(labels)))
+    chosen = [_by_count(header, labels) for header in headers]
     names = set().union(*chosen)
     for header, own in zip(headers, chosen, strict=True):
         if disputed := (names - own) & {a.name for a in header.attributes}:
-            cause = (
+            raise Place(header.source, header.relation_line).error(
                 f"{excerpt(min(disputed))} is a feature here, but a label in another "
                 "of the files. Pass the labels' names, or an XML file, as labels=."
             )
-            raise file_error(header.source, cause, header.relation_line)
     return names
 
 
@@ -63,19 +60,16 @@ def find_attributes(
         match = name if name in declared else unescaped.get(name.replace("\\", ""))
         if match is None:
             cause = f"{what} {excerpt(name)} is not among the attributes."
-            raise file_error(headers[0].source, cause)
+            raise Place(headers[0].source).error(cause)
         found.add(match)
     return found
 
 
 def _xml_beside(source: Source) -> Path | None:
     """Find ``yeast.xml`` for a path such as ``yeast-train.arff.gz``."""
-    path = (
-        source if isinstance(source, str | os.PathLike) else getattr(source, "name", 0)
-    )
-    if not isinstance(path, str | os.PathLike):
+    if (path := path_of(source)) is None:
         return None
-    stem = _SUFFIXES.sub("", os.fspath(path))
+    stem = _SUFFIXES.sub("", path)
     candidates = Path(f"{stem}.xml"), Path(f"{_SUBSET.sub('', stem)}.xml")
     return next(filter(Path.is_file, candidates), None)
 
@@ -94,13 +88,13 @@ def _read_xml(source: Source) -> list[str]:
     except ElementTree.ParseError as error:
         line = error.position[0] + len(content.splitlines()) - len(xml.splitlines())
         cause = f"the label file is not valid XML ({ErrorString(error.code)})."
-        raise file_error(source, cause, line) from error
+        raise Place(source, line).error(cause) from error
     except (LookupError, ValueError) as error:
-        raise file_error(source, f"the XML cannot be decoded ({error}).") from error
+        raise Place(source).error(f"the XML cannot be decoded ({error}).") from error
     names = [label.get("name", "") for label in root.iterfind(".//{*}label")]
     if not (names and all(names)):
         cause = 'expected Mulan\'s XML, with a <label name="..."> for each label.'
-        raise file_error(source, cause)
+        raise Place(source).error(cause)
     return names
 
 
@@ -111,23 +105,21 @@ def _count_in_relation(header: Header) -> re.Match[str]:
         relation.split("weka.")[0]
     )
     if match is None:
-        cause = (
+        raise Place(source, line).error(
             "cannot tell which attributes are labels: there is no XML of the same "
             "name beside the file, and the relation is not 'name: -C n'. Pass labels="
             "'name.xml', or labels=n for the first n attributes, -n for the last."
         )
-        raise file_error(source, cause, line)
     if _MOVED_ATTRIBUTES.search(relation, match.end()):
         doubt = "Weka has since removed or reordered attributes"
     elif match.re is _ANY_COUNT:
         doubt = "it may be another program's option, since MEKA writes 'name: -C n'"
     else:
         return match
-    cause = (
+    Place(source, line).warn(
         f"taking the labels from the relation's {excerpt(match['option'])}, but "
         f"{doubt}. Check target_names, and pass labels=."
     )
-    warn_about(source, cause, line)
     return match
 
 
@@ -141,6 +133,6 @@ def _by_count(header: Header, count: Any) -> set[str]:
         origin = f"the relation's {excerpt(match['option'])}"
     if not 0 < abs(count) <= len(attributes):
         cause = f"{origin} does not fit a file of {len(attributes):,} attributes."
-        raise file_error(source, cause, line)
+        raise Place(source, line).error(cause)
     chosen = attributes[: int(count)] if count > 0 else attributes[int(count) :]
     return {attribute.name for attribute in chosen}

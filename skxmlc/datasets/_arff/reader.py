@@ -3,18 +3,20 @@
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
-from ..._utils.sparse import csr_from_parts, keep_entries
+from ..._utils.sparse import configured, keep_entries, move_columns
+from ..._utils.types import CSR, Matrix
 from .._bunch import make_bunch
 from .._lines import read_lines
-from .._messages import Source, excerpt, file_error
+from .._messages import Place, Source, excerpt
 from .._source import as_sources
 from .labels import find_attributes, find_labels
-from .rows import Codes, Converter, number_or_nan, read_rows, to_label, to_number
+from .rows import Converter, NominalCodes, number_or_nan, read_rows, to_label, to_number
 from .syntax import Attribute, Header, content_lines, read_header
 
 
@@ -105,19 +107,16 @@ def load_arff(
     """
     sources, is_list = as_sources(source)
     with ExitStack() as stack:
-        readers: list[Any] = [read_lines(item, encoding) for item in sources]
+        readers: list = [read_lines(item, encoding) for item in sources]
         files = [content_lines(stack.enter_context(closing(r))) for r in readers]
         headers = list(map(read_header, sources, files))
         ignored = [ignore] if isinstance(ignore, str) else ignore
-        columns = _Columns(
+        columns = _SharedColumns(
             headers,
             find_labels(labels, headers),
             find_attributes(ignored, headers, "the name to ignore"),
         )
-        tables = [
-            read_rows(header, lines, columns.converters(header))
-            for header, lines in zip(headers, files, strict=True)
-        ]
+        tables = list(map(read_rows, headers, files, repeat(columns.converter)))
 
     is_sparse = any(has_sparse_row for _, has_sparse_row in tables)
     results = []
@@ -129,7 +128,7 @@ def load_arff(
     return results if is_list else results[0]
 
 
-class _Columns:
+class _SharedColumns:
     """The features and labels that the files share, and how values become numbers."""
 
     def __init__(
@@ -139,7 +138,7 @@ class _Columns:
         for header in headers:
             for name, _, declared, _ in header.attributes:
                 values.setdefault(name, {}).update(dict.fromkeys(declared))
-        self._is_label, self._ignored = labels.__contains__, ignored
+        self._labels, self._ignored = labels, ignored
         kept = [name for name in values if name not in ignored]
         self.labels = [name for name in kept if name in labels]
         self.features = [name for name in kept if name not in labels]
@@ -153,67 +152,49 @@ class _Columns:
         for header in headers:
             declared_here = {attribute.name for attribute in header.attributes}
             if absent := [name for name in self.features if name not in declared_here]:
-                cause = (
+                raise Place(header.source).error(
                     f"the feature {excerpt(absent[0])} is missing, but another of the "
                     "files has it. Files that load together need the same features."
                 )
-                raise file_error(header.source, cause)
 
-    def converters(self, header: Header) -> list[Converter]:
-        """Return the function that converts each attribute's words."""
-        converters = []
-        for attribute in header.attributes:
-            try:
-                converters.append(self._converter(attribute))
-            except ValueError as error:
-                cause = f"{excerpt(attribute.name)} {error}"
-                raise file_error(header.source, cause, attribute.line) from None
-        return converters
-
-    def _converter(self, attribute: Attribute) -> Converter:
+    def converter(self, attribute: Attribute) -> Converter:
+        """Return the function that converts an attribute's words."""
         name, kind, values, _ = attribute
+        is_label = name in self._labels
         if name in self._ignored:
             return lambda word: 0.0
         if kind in ("string", "date"):
-            raise ValueError(f"is a {kind}, not a number. Pass ignore=[{name!r}].")
-        if self._is_label(name):
+            raise attribute.error(f"is a {kind}, not a number. Pass ignore=[{name!r}].")
+        if is_label:
             try:
                 codes = {value: to_label(value) for value in values}
             except ValueError:
-                raise ValueError(
+                raise attribute.error(
                     f"is taken for a label, but has the values {values[:5]}, not 0 and "
                     "1. Pass labels= to say which attributes are labels."
                 ) from None
         elif name in self.categories:
             if not values:
-                raise ValueError(
-                    "is numeric here, but nominal in another of the files."
-                )
+                cause = "is numeric here, but nominal in another of the files."
+                raise attribute.error(cause)
             codes = {value: float(i) for i, value in enumerate(self.categories[name])}
             codes = {value: codes[value] for value in values}
         else:
             codes = {value: to_number(value) for value in values}
         if values:
-            return Codes(codes, self._is_label(name)).__getitem__
-        return to_label if self._is_label(name) else to_number
+            return NominalCodes(codes, is_label).__getitem__
+        return to_label if is_label else to_number
 
-    def bunch(self, X: Any, Y: Any) -> Bunch:
+    def bunch(self, X: Matrix, Y: CSR) -> Bunch:
         """Put the names beside one file's matrices."""
-        return make_bunch(
-            X,
-            Y,
-            np.array(self.labels, dtype=object),
-            feature_names=np.array(self.features, dtype=object),
-            categories={name: list(values) for name, values in self.categories.items()},
-        )
+        labels, features = (np.array(x, object) for x in (self.labels, self.features))
+        categories = {name: list(values) for name, values in self.categories.items()}
+        return make_bunch(X, Y, labels, feature_names=features, categories=categories)
 
 
-def _select(table: Any, header: Header, names: list[str]) -> Any:
+def _select(table: CSR, header: Header, names: list[str]) -> CSR:
     """Return the named columns of a file's table. One that it lacks is empty."""
     column_of = {name: column for column, name in enumerate(names)}
     columns = np.array([column_of.get(a.name, -1) for a in header.attributes], np.int32)
     kept = keep_entries(table, (columns >= 0)[table.indices] & (table.data != 0))
-    parts = kept.data, columns[kept.indices], kept.indptr
-    matrix = csr_from_parts(*parts, len(names))
-    matrix.sort_indices()
-    return matrix
+    return configured(move_columns(kept, columns, len(names)))

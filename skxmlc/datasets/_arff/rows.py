@@ -2,18 +2,18 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy import sparse
 
-from .._messages import THRESHOLD_ADVICE, excerpt, file_error
+from ..._utils.types import CSR
+from .._lines import Lines
+from .._messages import THRESHOLD_ADVICE, Place, excerpt
+from .._spelling import TRUTH_VALUES
 from .syntax import Attribute, Header, quote, split_at_commas, split_values, unquote
 
 Converter = Callable[[str], float]
-
-_TRUTH = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 
 
 def to_number(word: str) -> float:
@@ -33,7 +33,7 @@ def to_number(word: str) -> float:
 
 def to_label(word: str) -> float:
     """Convert a label's value, which may not be missing."""
-    if (number := _TRUTH.get(unquote(word).lower())) is None:
+    if (number := TRUTH_VALUES.get(unquote(word).lower())) is None:
         number = number_or_nan(word)
     if number not in (0, 1):
         advice = "" if math.isnan(number) else f". {THRESHOLD_ADVICE[:-1]}"
@@ -49,7 +49,7 @@ def number_or_nan(word: str) -> float:
         return math.nan
 
 
-class Codes(dict[str, float]):
+class NominalCodes(dict[str, float]):
     """The number for each word of a nominal attribute, worked out on first sight.
 
     Words are kept apart from the declared values because quotes matter: a bare ``?``
@@ -73,16 +73,28 @@ class Codes(dict[str, float]):
 
 
 def read_rows(
-    header: Header, lines: Iterable[tuple[int, str]], converters: Sequence[Converter]
-) -> tuple[Any, bool]:
+    header: Header, lines: Lines, converter: Callable[[Attribute], Converter]
+) -> tuple[CSR, bool]:
     """Return a CSR matrix with a column per attribute, and whether a row was sparse."""
     attributes = header.attributes
+    converters = list(map(converter, attributes))
     # What a sparse row leaves out is 0, or the first value of a nominal attribute.
     omitted = {
         index: code
         for index, attribute in enumerate(attributes)
         if attribute.values and (code := converters[index](quote(attribute.values[0])))
     }
+
+    def convert(cells: Iterable[tuple[int, str]]) -> list[float]:
+        numbers = []
+        try:
+            for index, word in cells:
+                numbers.append(converters[index](word))
+        except ValueError as error:
+            name = excerpt(attributes[index].name)
+            raise ValueError(f"the value {excerpt(word)} of {name} {error}.") from None
+        return numbers
+
     all_indices = array("i", range(len(attributes)))
     values, indices, indptr = array("d"), array("i"), array("q", [0])
     any_sparse = False
@@ -91,38 +103,20 @@ def read_rows(
             if line.startswith("{"):
                 any_sparse = True
                 words = _sparse_words(line, len(attributes))
-                codes = _convert(words.items(), converters, attributes)
-                row = omitted | dict(zip(words, codes, strict=True))
+                row = omitted | dict(zip(words, convert(words.items()), strict=True))
                 indices.extend(row)
                 values.extend(row.values())
             else:
-                cells = enumerate(_dense_words(line, len(attributes)))
-                values.extend(_convert(cells, converters, attributes))
+                values.extend(convert(enumerate(_dense_words(line, len(attributes)))))
                 indices.extend(all_indices)
         except ValueError as error:
-            raise file_error(header.source, str(error), number) from None
+            raise Place(header.source, number).error(str(error)) from None
         indptr.append(len(values))
     if len(indptr) == 1:
         cause = "there are no rows after @data. Is the file cut short?"
-        raise file_error(header.source, cause, attributes[-1].line)
+        raise attributes[-1].place.error(cause)
     parts = np.array(values), np.array(indices), np.array(indptr)
     return sparse.csr_array(parts, shape=(len(indptr) - 1, len(attributes))), any_sparse
-
-
-def _convert(
-    cells: Iterable[tuple[int, str]],
-    converters: Sequence[Converter],
-    attributes: Sequence[Attribute],
-) -> list[float]:
-    """Convert (attribute index, word) pairs, naming the first that is wrong."""
-    numbers = []
-    try:
-        for index, word in cells:
-            numbers.append(converters[index](word))
-    except ValueError as error:
-        name = excerpt(attributes[index].name)
-        raise ValueError(f"the value {excerpt(word)} of {name} {error}.") from None
-    return numbers
 
 
 def _dense_words(line: str, n_attributes: int) -> list[str]:

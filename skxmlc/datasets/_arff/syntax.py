@@ -1,10 +1,10 @@
 """ARFF's syntax: the header, and the words of a row."""
 
 import re
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .._messages import Source, excerpt, file_error
+from .._lines import Lines
+from .._messages import Place, Source, excerpt
 from .._spelling import compose
 
 _QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
@@ -24,7 +24,11 @@ class Attribute(NamedTuple):
     name: str
     kind: str
     values: list[str]
-    line: int
+    place: Place
+
+    def error(self, cause: str) -> ValueError:
+        """Build the error for this attribute's declaration."""
+        return self.place.error(f"{excerpt(self.name)} {cause}")
 
 
 class Header(NamedTuple):
@@ -36,7 +40,7 @@ class Header(NamedTuple):
     attributes: list[Attribute]
 
 
-def content_lines(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def content_lines(lines: Lines) -> Lines:
     """Drop comments, outer white space and blank lines."""
     for number, line in lines:
         if "%" in line:
@@ -75,7 +79,7 @@ def split_values(text: str) -> list[str]:
     return _WORD.findall(words[0]) if len(words) == 1 else words
 
 
-def read_header(source: Source, lines: Iterator[tuple[int, str]]) -> Header:
+def read_header(source: Source, lines: Lines) -> Header:
     """Consume the content lines up to and including ``@data``."""
     relation, relation_line, number = "", None, None
     attributes: dict[str, Attribute] = {}
@@ -84,41 +88,37 @@ def read_header(source: Source, lines: Iterator[tuple[int, str]]) -> Header:
         if keyword == "@relation" and relation_line is None:
             relation, relation_line = unquote(line[len(keyword) :].strip()), number
         elif keyword == "@attribute":
-            attribute = _parse_attribute(source, line, number)
-            first = attributes.setdefault(attribute.name, attribute)
-            if first is not attribute:
-                cause = (
-                    f"{excerpt(first.name)} is already declared on line {first.line}."
-                )
-                raise file_error(source, cause, number)
+            attribute = _parse_attribute(Place(source, number), line)
+            if first := attributes.get(attribute.name):
+                cause = f"is already declared on line {first.place.line}."
+                raise attribute.error(cause)
+            attributes[attribute.name] = attribute
         elif line.lower() == "@data" and attributes:
             return Header(source, relation, relation_line, list(attributes.values()))
         else:
-            cause = (
+            raise Place(source, number).error(
                 f"did not expect {excerpt(line)}. An ARFF header is @relation, then "
                 "@attribute lines, then @data, and a comment starts with '%'."
             )
-            raise file_error(source, cause, number)
     cause = "the file ends before @data. It is cut short, empty or already read."
-    raise file_error(source, cause, number)
+    raise Place(source, number).error(cause)
 
 
-def _parse_attribute(source: Source, line: str, number: int) -> Attribute:
+def _parse_attribute(place: Place, line: str) -> Attribute:
     """Parse ``@attribute name type``."""
     if match := _ATTRIBUTE.fullmatch(line):
         name, kind = unquote(match[1]), match[2]
         if kind.startswith("{") and kind.endswith("}"):
             values = [unquote(word) for word in split_values(kind[1:-1])]
             if values:
-                return Attribute(name, "nominal", values, number)
+                return Attribute(name, "nominal", values, place)
         # Some files give a range after the type, which Weka ignores too.
         elif re.fullmatch(rf"({'|'.join(_NUMERIC)})\s*([\[(].*)?", kind, re.I):
-            return Attribute(name, "numeric", [], number)
+            return Attribute(name, "numeric", [], place)
         elif other := re.fullmatch(r"(string)|(date)(\s.*)?", kind, re.I):
-            return Attribute(name, (other[1] or other[2]).lower(), [], number)
-    cause = (
+            return Attribute(name, (other[1] or other[2]).lower(), [], place)
+    raise place.error(
         f"{excerpt(line)} is not '@attribute name type', with the type numeric, real, "
         "integer, string, date or {a,b,...}. Quote a name that has spaces, and check "
         "that the file is not cut short."
     )
-    raise file_error(source, cause, number)

@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from .._messages import Source, file_error, warn_about
+from .._messages import Place, Source
 from .list_syntax import marked_tags, parse_list
 
 SAMPLE_SIZE = 1000
 
 
-class _Traits(NamedTuple):
+class _Traits:
     """What tells texts from tags. A phrase ends at a comma, semicolon or bar."""
 
-    phrase_length: float
-    phrase_words: float
-    share_distinct: float
-    share_sentences: float
-    has_tag_syntax: bool
+    def __init__(self, cells: list[str]) -> None:
+        phrases = [phrase for cell in cells for phrase in re.split("[,;|]", cell)]
+        self.phrase_length = sum(map(len, cells)) / len(phrases)
+        self.phrase_words = sum(len(each.split()) for each in phrases) / len(phrases)
+        self.share_distinct = len(set(cells)) / len(cells)
+        self.share_sentences = sum(c[-1] in ".?!\u3002" for c in cells) / len(cells)
+        self.has_tag_syntax = sum(map(_has_tag_syntax, cells)) > 0.9 * len(cells)
 
 
 def check_text_is_first(source: Source, rows: Sequence[Sequence[str]]) -> None:
@@ -25,7 +26,7 @@ def check_text_is_first(source: Source, rows: Sequence[Sequence[str]]) -> None:
     columns = [[row[i][:1000] for row in rows if row[i]] for i in (0, 1)]
     if not all(columns):
         return
-    first, second = map(_traits, columns)
+    first, second = map(_Traits, columns)
     if second.has_tag_syntax:
         return
     ratio = second.phrase_length / first.phrase_length
@@ -40,25 +41,14 @@ def check_text_is_first(source: Source, rows: Sequence[Sequence[str]]) -> None:
         "text_column=0 and tags_column=1 if the text does."
     )
     if votes_for_swap > 0 and second.phrase_words >= 4:
-        raise file_error(source, f"the second column looks like the text. {remedy}")
+        raise Place(source).error(f"the second column looks like the text. {remedy}")
     if votes_for_swap >= 0:
         cause = "the first column is read as the text, but it could be the tags."
-        warn_about(source, f"{cause} {remedy}")
+        Place(source).warn(f"{cause} {remedy}")
 
 
 def _vote(difference: float) -> int:
     return (difference > 0.2) - (difference < -0.2)
-
-
-def _traits(cells: list[str]) -> _Traits:
-    phrases = [phrase for cell in cells for phrase in re.split("[,;|]", cell)]
-    return _Traits(
-        phrase_length=sum(map(len, cells)) / len(phrases),
-        phrase_words=sum(len(phrase.split()) for phrase in phrases) / len(phrases),
-        share_distinct=len(set(cells)) / len(cells),
-        share_sentences=sum(cell[-1] in ".?!\u3002" for cell in cells) / len(cells),
-        has_tag_syntax=sum(map(_has_tag_syntax, cells)) > 0.9 * len(cells),
-    )
 
 
 def _has_tag_syntax(cell: str) -> bool:

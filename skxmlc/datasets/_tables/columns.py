@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
-from .._messages import Source, file_error
+from .._messages import Place
 from .._spelling import compose
 
 
@@ -67,25 +67,21 @@ class Column:
         return []
 
 
-def locate(
-    source: Source, line: int | None, names: Names, columns: Sequence[Column]
-) -> list[int]:
+def locate(place: Place, names: Names, columns: Sequence[Column]) -> list[int]:
     """Return the position of each column that the header has, in their order."""
     positions: dict[int, None] = {}
     for column in columns:
         found = column.find(names)
         if len(found) > 1:
-            cause = (
+            raise place.error(
                 f"any of {[names.cells[i] for i in found[:20]]} could be the "
                 f"{column.role} column. Set {column.role}_column to say which."
             )
-            raise file_error(source, cause, line)
         if found and found[0] in positions:
-            cause = (
+            raise place.error(
                 f"{names.cells[found[0]]!r} cannot serve as two columns. Check "
                 f"{parameter_names(columns)}."
             )
-            raise file_error(source, cause, line)
         positions.update(dict.fromkeys(found))
     return list(positions)
 

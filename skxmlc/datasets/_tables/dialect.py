@@ -1,16 +1,50 @@
-"""How a table's lines are split into cells, as far as the user says."""
+"""How the lines of a table are split into cells."""
 
-from collections.abc import Sequence
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..._inputs.checks import check_flag
+from .._lines import LONGEST_LINE
 from .columns import Column, Names
-from .rows import split_line
 
 DELIMITERS = "\t;,|"
 
-# The first lines of a table, with their numbers.
-Head = list[tuple[int, str]]
+_COMMENT = re.compile(r"\s*#+( |$)")
+
+
+def is_comment(line: str) -> bool:
+    """Tell whether a line starts as a comment does, which a hashtag does not."""
+    return _COMMENT.match(line) is not None
+
+
+def has_content(line: str) -> bool:
+    """Tell whether a line is neither blank nor a comment."""
+    return bool(line.strip()) and not is_comment(line)
+
+
+def split_line(line: str, delimiter: str, quoting: bool | None = None) -> list[str]:
+    """Split a single line, whatever the state of its quotes."""
+    if quoting is not False and '"' in line:
+        with suppress(csv.Error):
+            return split_quoted([line], delimiter)
+    return [
+        cell.strip() for cell in line.split(None if delimiter == " " else delimiter)
+    ]
+
+
+def split_quoted(lines: Iterable[str], delimiter: str) -> list[str]:
+    """Split one row by the rules of CSV, taking as many lines as its cells span."""
+    texts = (text.rstrip(" ") + "\n" for text in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True)
+    # The limit, which a long document exceeds, can only be set for the whole process.
+    limit = csv.field_size_limit(LONGEST_LINE)
+    try:
+        return [cell.strip() for cell in next(reader)]
+    finally:
+        csv.field_size_limit(limit)
 
 
 @dataclass(frozen=True)
@@ -44,17 +78,13 @@ class Dialect:
         """Split a single line into cells."""
         return split_line(line, delimiter, self.quoting)
 
-
-def header_delimiter(
-    line: str,
-    columns: Sequence[Column],
-    dialect: Dialect,
-    delimiters: str = DELIMITERS,
-) -> str | None:
-    """Return the delimiter with which a line has the required columns, if any."""
-    for delimiter in delimiters:
-        if len(cells := dialect.split(line, delimiter)) > 1:
-            names = Names(cells)
-            if all(column.find(names) for column in columns if column.required):
-                return delimiter
-    return None
+    def header_delimiter(
+        self, line: str, columns: Sequence[Column], delimiters: str = DELIMITERS
+    ) -> str | None:
+        """Return the delimiter with which a line has the required columns, if any."""
+        for delimiter in delimiters:
+            if len(cells := self.split(line, delimiter)) > 1:
+                names = Names(cells)
+                if all(column.find(names) for column in columns if column.required):
+                    return delimiter
+        return None

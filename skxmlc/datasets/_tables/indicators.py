@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from .._messages import THRESHOLD_ADVICE, Source, excerpt, file_error
+from .._messages import THRESHOLD_ADVICE, Place, excerpt
 from .._spelling import as_number
 from .tag_cells import TagCell
 
 
-def true_names(
-    source: Source, line: int, values: Iterable[tuple[str, str]]
-) -> list[str]:
+def true_names(place: Place, values: Iterable[tuple[str, str]]) -> list[str]:
     """Return the labels whose value is 1 or true. The others must be 0 or false."""
     names = []
     for name, value in values:
@@ -18,13 +16,11 @@ def true_names(
         if number == 1:
             names.append(name)
         elif number != 0:
-            advice = (
-                "Write 0 where a row lacks a label."
-                if number is None
-                else THRESHOLD_ADVICE
+            advice = "Write 0 where a row lacks a label."
+            raise place.error(
+                f"the label {name!r} has the value {excerpt(value)}, not 0 or 1. "
+                + (advice if number is None else THRESHOLD_ADVICE)
             )
-            cause = f"the label {name!r} has the value {excerpt(value)}, not 0 or 1."
-            raise file_error(source, f"{cause} {advice}", line)
     return names
 
 
@@ -54,11 +50,7 @@ def vector_length(cells: Sequence[TagCell]) -> int | None:
 
     # Unlike a list of ids, a vector repeats its 0, its 1 or its mark for "absent".
     flags = {name for name, x in numbers.items() if x in (-1, 0, 1)}
-    vectors = [
-        row
-        for _, row in rows
-        if len(row) > 2 and _repeats([n for n in row if n in flags])
-    ]
+    vectors = [row for _, row in rows if len(row) > 2 and _repeats(row, flags)]
     if not (vectors and (are_shares or 2 * len(vectors) >= len(rows))):
         return None
     for cell, row in rows:
@@ -71,8 +63,8 @@ def vector_length(cells: Sequence[TagCell]) -> int | None:
     return len(vectors[0])
 
 
-def _repeats(items: list[str]) -> bool:
-    return len(set(items)) < len(items)
+def _repeats(row: list[str], flags: set[str]) -> bool:
+    return sum(name in flags for name in row) > len(flags.intersection(row))
 
 
 def _check_run_together(first: TagCell, tags: list[str]) -> None:

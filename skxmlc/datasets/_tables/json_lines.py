@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from .._lines import Lines
-from .._messages import THRESHOLD_ADVICE, Source, excerpt, file_error, warn_about
+from .._messages import THRESHOLD_ADVICE, Place, Source, excerpt
 from .._spelling import fold
 from .columns import Column, Names, locate, parameter_names
+from .dialect import has_content
 from .indicators import true_names
-from .rows import is_comment
 from .tag_cells import TagCell
-from .tagged_file import TaggedFile
+from .vocabulary import TaggedFile
 
 # The keys under which the Extreme Classification Repository has ids and their grades.
 _IDS, _GRADES = "target_ind", "target_rel"
@@ -27,7 +27,7 @@ _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 def object_keys(line: str) -> list[str]:
     """Return the keys of a line that is a JSON object, and none for any other."""
     try:
-        return list(_parse("", 0, line)) if line.lstrip().startswith("{") else []
+        return list(_parse(Place(""), line)) if line.lstrip().startswith("{") else []
     except ValueError:
         return []
 
@@ -38,42 +38,37 @@ def read_json_lines(
     """Read a file. `columns` are the text, and the tags or a 0/1 key per label."""
     if by_position := [column for column in columns if column.position is not None]:
         cause = f"JSON has no positions. Set {parameter_names(by_position)} to a key."
-        raise file_error(source, cause)
-    records = deque(
-        (number, _parse(source, number, line))
-        for number, line in lines
-        if line.strip() and not is_comment(line)
-    )
+        raise Place(source).error(cause)
+    filled = ((Place(source, n), line) for n, line in lines if has_content(line))
+    records = deque((place, _parse(place, line)) for place, line in filled)
     file = TaggedFile(source)
     if not records:
         return file
     # Any row may lack a key, so all rows together stand in for a header.
     names = Names(list({key: None for _, record in records for key in record}))
-    text_keys, tag_keys = _choose_keys(source, records[0][0], names, columns)
-    labels = _Labels(source)
+    text_keys, tag_keys = _choose_keys(records[0][0], names, columns)
+    labels = _LabelReader()
     use_grades = tag_keys == [_IDS] and columns[1].given is None
     if are_indicators:
         file.declared = [fold(str(column.given)) for column in columns[1:]]
 
     while records:
-        number, record = records.popleft()  # Frees each one, to keep the peak low.
+        place, record = records.popleft()  # Frees each one, to keep the peak low.
         if not any(key in record for key in [*text_keys, *tag_keys]):
             cause = f"this row has neither {text_keys[0]!r} nor {tag_keys[0]!r}."
-            raise file_error(source, cause, number)
-        text = " ".join(
-            _text(source, number, key, record.get(key)) for key in text_keys
-        )
+            raise place.error(cause)
+        text = " ".join(_text(place, key, record.get(key)) for key in text_keys)
         value = record.get(tag_keys[0])
         if are_indicators:
             value = dict(zip(file.declared, map(record.get, tag_keys), strict=True))
         elif use_grades:
-            value = _graded_ids(source, number, value, record.get(_GRADES))
-        file.append(text, labels.read(number, value, is_ids=tag_keys == [_IDS]))
+            value = _graded_ids(place, value, record.get(_GRADES))
+        file.append(text, labels.read(place, value, is_ids=tag_keys == [_IDS]))
     file.has_integer_ids = labels.types <= {int} and not are_indicators
     return file
 
 
-def _parse(source: Source, number: int, line: str) -> dict[str, Any]:
+def _parse(place: Place, line: str) -> dict:
     """Decode one line, which must be an object."""
     try:
         record = _DECODER.decode(line)
@@ -83,16 +78,15 @@ def _parse(source: Source, number: int, line: str) -> dict[str, Any]:
         if isinstance(record, dict):
             return record
         problem = "it is another JSON value"
-    cause = (
+    raise place.error(
         f"{excerpt(line)} is not a JSON object ({problem}). JSON Lines has one whole "
         "object per line, as pandas' to_json(orient='records', lines=True) writes. "
         "Check that the file is not cut short."
     )
-    raise file_error(source, cause, number)
 
 
 def _choose_keys(
-    source: Source, line: int, names: Names, columns: Sequence[Column]
+    place: Place, names: Names, columns: Sequence[Column]
 ) -> tuple[list[str], list[str]]:
     """Return the keys that have the text, and those that have the labels."""
     text, *tags = columns
@@ -101,95 +95,85 @@ def _choose_keys(
             tags = [replace(tags[0], given=_IDS)]
         parts = ["title", "content"]
         if text.given is None and names.exact.keys() & {"text", *parts} == {*parts}:
-            return parts, _find_keys(source, line, names, tags)
-    first, *others = _find_keys(source, line, names, [text, *tags])
+            return parts, _find_keys(place, names, tags)
+    first, *others = _find_keys(place, names, [text, *tags])
     return [first], others
 
 
-def _find_keys(
-    source: Source, line: int, names: Names, columns: Sequence[Column]
-) -> list[str]:
-    for column in columns:
-        if not column.find(names):
-            wanted = (
-                f"for the {column.role}" if column.given is None else repr(column.given)
-            )
-            cause = (
-                f"no row has a key {wanted}; the keys are {list(names.cells[:20])}. "
-                f"Set {column.role}_column to one of them."
-            )
-            raise file_error(source, cause, line)
-    return [names.cells[i] for i in locate(source, line, names, columns)]
+def _find_keys(place: Place, names: Names, columns: Sequence[Column]) -> list[str]:
+    if lacking := [column for column in columns if not column.find(names)]:
+        given, role = lacking[0].given, lacking[0].role
+        raise place.error(
+            f"no row has a key {f'for the {role}' if given is None else repr(given)}; "
+            f"the keys are {list(names.cells[:20])}. Set {role}_column to one of them."
+        )
+    return [names.cells[i] for i in locate(place, names, columns)]
 
 
-def _text(source: Source, line: int, key: str, value: Any) -> str:
+def _text(place: Place, key: str, value: object) -> str:
     if isinstance(value, list | dict):
         cause = f"the value of {key!r} is not a string. Set text_column to another key."
-        raise file_error(source, cause, line)
+        raise place.error(cause)
     return "" if value is None else str(value)
 
 
-def _graded_ids(source: Source, line: int, ids: Any, grades: Any) -> Any:
+def _graded_ids(place: Place, ids: object, grades: Any) -> object:
     """Return the Repository's label ids without those whose grade is 0."""
     if grades is None or not isinstance(ids, list):
         return ids
     is_aligned = isinstance(grades, list) and len(grades) == len(ids)
     if not (is_aligned and all(grade in (0, 1) for grade in grades)):
-        cause = (
+        raise place.error(
             f"{_GRADES!r} does not have a 0 or 1 for each label. {THRESHOLD_ADVICE} To "
             f"count every listed label as true, pass tags_column={_IDS!r}."
         )
-        raise file_error(source, cause, line)
     return [label for label, grade in zip(ids, grades, strict=True) if grade]
 
 
-class _Labels:
+class _LabelReader:
     """A reader of one file's label values, which notes the types that it meets."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self) -> None:
         self.types: set[type] = set()
         self._name_keys: dict[str, None] = {}
 
-    def read(self, line: int, value: Any, is_ids: bool) -> list[str] | TagCell:
+    def read(self, place: Place, value: object, is_ids: bool) -> list[str] | TagCell:
         """Return the names, or a cell where only the other rows can settle them."""
         if isinstance(value, str):
             self.types.add(str)
-            return TagCell(self._source, line, value.strip(), is_plain=False)
+            return TagCell(place.source, place.line, value.strip(), is_plain=False)
         if isinstance(value, dict):
             self.types.add(str)
             pairs = ((fold(name), str(flag)) for name, flag in value.items())
-            return true_names(self._source, line, pairs)
+            return true_names(place, pairs)
         items = value if isinstance(value, list) else [] if value is None else [value]
-        names = [name for item in items if (name := self._name(line, item))]
+        names = [name for item in items if (name := self._name(place, item))]
         if is_ids:
             return names
-        return TagCell(self._source, line, f"[{', '.join(names[:30])}]", names)
+        return TagCell(place.source, place.line, f"[{', '.join(names[:30])}]", names)
 
-    def _name(self, line: int, item: Any) -> str:
+    def _name(self, place: Place, item: object) -> str:
         name = item
         if isinstance(item, dict):
             key = next((key for key in _NAME_KEYS if item.get(key) is not None), "")
             name = item.get(key) if key else None
-            self._note_key(line, key)
+            self._note_key(place, key)
             grade = next((item[key] for key in _GRADE_KEYS if key in item), 1)
-            if key and not true_names(self._source, line, [(str(name), str(grade))]):
+            if key and not true_names(place, [(str(name), str(grade))]):
                 return ""
         if name is None or isinstance(name, list | dict):
-            cause = (
+            raise place.error(
                 f"{excerpt(json.dumps(item))} is not a label. Expected a string, an "
                 f"integer, or an object with one of the keys {_NAME_KEYS}."
             )
-            raise file_error(self._source, cause, line)
         self.types.add(type(name))
         return fold(str(name))
 
-    def _note_key(self, line: int, key: str) -> None:
+    def _note_key(self, place: Place, key: str) -> None:
         if key and self._name_keys and key not in self._name_keys:
-            cause = (
+            place.warn(
                 f"a label is named by its {key!r} here, and others by their "
                 f"{next(iter(self._name_keys))!r}, so one label may count as two. Give "
                 "every label the same key."
             )
-            warn_about(self._source, cause, line)
         self._name_keys[key] = None

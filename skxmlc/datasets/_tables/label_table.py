@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from .._bunch import make_bunch
-from .._messages import Source, file_error, warn_about
-from .._source import as_sources
+from .._lines import read_lines
+from .._messages import Place, Source
+from .._source import as_list, as_sources
 from .columns import Column
 from .dialect import Dialect
-from .entries import Entries
-from .vocabulary import shared_columns
+from .long_table import LongTable
+from .table import Table
 
-_Choice = str | int | None
+# A column's name or position, or one for the true labels and one for the scores.
+_Choice = str | int | tuple[str | int | None, str | int | None] | None
 
 _EXTRA_ROWS = ("raise", "drop", "keep")
 _ROW_NAMES = (
@@ -33,9 +35,9 @@ def load_label_table(
     source: Source | Sequence[Source | None] | None = None,
     *,
     scores: Source | Sequence[Source | None] | None = None,
-    row_column: _Choice | tuple[_Choice, _Choice] = None,
-    label_column: _Choice | tuple[_Choice, _Choice] = None,
-    score_column: _Choice | tuple[_Choice, _Choice] = None,
+    row_column: _Choice = None,
+    label_column: _Choice = None,
+    score_column: _Choice = None,
     header: bool = True,
     delimiter: str | None = None,
     quoting: bool | None = None,
@@ -157,7 +159,9 @@ def load_label_table(
     pairs, is_list = _pair_up(source, scores)
     dialect = Dialect(header, delimiter, quoting, free_text=False)
 
-    def read(file: Source | None, is_truth: bool) -> Entries | None:
+    def read(file: Source | None, is_truth: bool) -> LongTable | None:
+        if file is None:
+            return None
         columns = [
             Column("row", _ROW_NAMES, _choose(row_column, is_truth)),
             Column("label", _LABEL_NAMES, _choose(label_column, is_truth)),
@@ -165,17 +169,17 @@ def load_label_table(
                 "score", _SCORE_NAMES, _choose(score_column, is_truth), not is_truth
             ),
         ]
-        if file is None:
-            return None
-        return Entries(file, columns, dialect, encoding, is_truth)
+        table = Table(file, read_lines(file, encoding), columns, dialect)
+        return LongTable(file, table, is_truth)
 
     tables = [(read(truth, True), read(scored, False)) for truth, scored in pairs]
-    columns = shared_columns(t.labels for pair in tables for t in pair if t)
+    labels = {name for pair in tables for t in pair if t for name in t.labels}
+    columns = {name: column for column, name in enumerate(sorted(labels))}
     results = []
     for truth, scored in tables:
         rows = _shared_rows(truth, scored, extra_rows)
         if truth and scored and (doubt := _spelling_doubt(truth, scored)):
-            warn_about(scored.source, doubt)
+            Place(scored.source).warn(doubt)
         X = scored.to_csr(rows, columns) if scored else None
         Y = truth.to_csr(rows, columns) if truth else None
         names, ids = (np.array(list(keys), dtype=object) for keys in (columns, rows))
@@ -183,19 +187,16 @@ def load_label_table(
     return results if is_list else results[0]
 
 
-def _choose(column: Any, is_truth: bool) -> Any:
+def _choose(column: _Choice, is_truth: bool) -> Any:
     """Return a column's name or position in the true labels, or in the scores."""
-    is_pair = isinstance(column, tuple | list) and len(column) == 2
-    return column[0 if is_truth else 1] if is_pair else column
+    pair = as_list(column)
+    return pair[0 if is_truth else 1] if len(pair) == 2 else column
 
 
-def _pair_up(source: Any, scores: Any) -> tuple[list[tuple[Any, Any]], bool]:
+def _pair_up(source: object, scores: object) -> tuple[list[tuple], bool]:
     """Return each file of labels with its scores, and whether they came as lists."""
     is_list = any(isinstance(side, list | tuple) for side in (source, scores))
-    truths, scored = (
-        list(side) if isinstance(side, list | tuple) else [side]
-        for side in (source, scores)
-    )
+    truths, scored = as_list(source), as_list(scores)
     if source is None:
         truths *= len(scored)
     elif scores is None:
@@ -213,7 +214,7 @@ def _pair_up(source: Any, scores: Any) -> tuple[list[tuple[Any, Any]], bool]:
 
 
 def _shared_rows(
-    truth: Entries | None, scored: Entries | None, extra_rows: str
+    truth: LongTable | None, scored: LongTable | None, extra_rows: str
 ) -> dict[str, int]:
     """Give the rows of the result their positions."""
     rows = dict(truth.rows) if truth else {}
@@ -232,11 +233,11 @@ def _shared_rows(
         )
         if not is_disjoint:
             cause += " If so, pass extra_rows='drop' or 'keep'."
-        raise file_error(scored.source, cause, scored.row_lines[scored.rows[extra[0]]])
+        raise Place(scored.source, scored.row_lines[scored.rows[extra[0]]]).error(cause)
     return rows
 
 
-def _spelling_doubt(truth: Entries, scored: Entries) -> str | None:
+def _spelling_doubt(truth: LongTable, scored: LongTable) -> str | None:
     """Say why the two files seem to spell label ids differently, if they do."""
 
     def as_number(name: str) -> str:

@@ -4,10 +4,10 @@ import re
 import sys
 
 from .._lines import Lines
-from .._messages import Source, excerpt, file_error, warn_about
+from .._messages import Place, Source, excerpt
+from .dialect import has_content, split_line
 from .list_syntax import marked_tags
-from .rows import is_comment, split_line
-from .tagged_file import TaggedFile
+from .vocabulary import TaggedFile
 
 PREFIX = "__label__"
 # fastText splits at ASCII white space only, so a label may hold a no-break space.
@@ -21,21 +21,19 @@ def read_annif(source: Source, lines: Lines, quoting: bool | None) -> TaggedFile
         text, *cells = split_line(line, "\t", quoting) or [""]
         tags = "\t".join(cells)
         names = marked_tags(tags)
-        if not names and (is_comment(line) or not line.strip()):
+        if not names and not has_content(line):
             continue
         if not cells:
-            cause = (
+            raise Place(source, number).error(
                 "there is no tab after the text. Even a row with no label needs one; "
                 "check that the file is not cut short."
             )
-            raise file_error(source, cause, number)
         if names is None:
-            cause = (
+            raise Place(source, number).error(
                 f"{excerpt(tags)} follows the first tab, but is not labels like "
                 "<a> <b> or URIs. Check that the file is not cut short. If it has "
                 "other columns or a header, set text_column and tags_column."
             )
-            raise file_error(source, cause, number)
         file.append(text, list(map(sys.intern, names)))
     return file
 
@@ -45,7 +43,7 @@ def read_fasttext(source: Source, lines: Lines) -> TaggedFile:
     file = TaggedFile(source)
     last_text, last_line, has_warned = "", 0, False
     for number, line in lines:
-        if not line.strip() or (is_comment(line) and PREFIX not in line):
+        if PREFIX not in line and not has_content(line):
             continue
         words, names = [], []
         # Python's own split is quicker, and the same on printable text.
@@ -56,11 +54,10 @@ def read_fasttext(source: Source, lines: Lines) -> TaggedFile:
                 words.append(token)
         file.append(" ".join(words), names)
         if not (file.texts[-1] or has_warned) and names and len(names[-1].split()) > 1:
-            cause = (
+            Place(source, number).warn(
                 f"{excerpt(names[-1])} is read as one label, as in fastText, which "
                 "leaves the row no text. Put an ordinary space after each label."
             )
-            warn_about(source, cause, number)
             has_warned = True
         last_text, last_line = line, number
 
@@ -68,22 +65,20 @@ def read_fasttext(source: Source, lines: Lines) -> TaggedFile:
     last_word = "".join(last_text.split()[-1:])
     if PREFIX.startswith(last_word) and last_word.strip("_"):
         cause = f"the file is cut short at {last_word!r}. Download or copy it again."
-        raise file_error(source, cause, last_line)
+        raise Place(source, last_line).error(cause)
     return file
 
 
 def _label_name(source: Source, line: int, token: str) -> str:
     """Return the name in a word that contains the label prefix."""
     if PREFIX in token[1:]:
-        cause = (
+        raise Place(source, line).error(
             f"{excerpt(token)} has {PREFIX!r} inside it. Separate labels with white "
             "space, not with commas or quotes."
         )
-        raise file_error(source, cause, line)
     if name := token.removeprefix(PREFIX).rstrip().rstrip(",").strip():
         return sys.intern(name)
-    cause = (
+    raise Place(source, line).error(
         f"{PREFIX!r} has no name. Write the name right after it, with no space, and "
         "check that the file is not cut short."
     )
-    raise file_error(source, cause, line)

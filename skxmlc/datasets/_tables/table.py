@@ -1,76 +1,154 @@
 """Reading chosen columns of a delimited table, as people and spreadsheets save it."""
 
+import csv
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
 
 from .._lines import Lines
-from .._messages import Source, file_error
-from .columns import Column, Names, locate, name_key
-from .dialect import Dialect
-from .header import find_header
-from .positions import check_positions, find_first_row, positions_without_header
-from .rows import Rows
+from .._messages import NO_ROWS, Place, Source
+from .columns import Column, name_key
+from .dialect import Dialect, is_comment, split_line, split_quoted
+from .layout import Layout
 
 HEADER_WINDOW = 50
 
 
-class Table(NamedTuple):
-    """The chosen columns' names, each row's line and cells, and the other names."""
+class Table:
+    """Each row's cells in `columns`, with the number of the row's first line.
 
-    names: list[str] | None
-    rows: Iterator[tuple[int, list[str]]]
-    other_names: set[str]
-
-
-def read_table(
-    source: Source, lines: Lines, columns: Sequence[Column], dialect: Dialect
-) -> Table:
-    """Read the cells of `columns`, in that order.
-
-    Optional columns come last, and one that the table lacks gives no cell.
+    Optional columns come last, and one that the table lacks gives no cell. `names` has
+    those of the columns if there is a header, and `other_names` the rest of it. Blank
+    lines, comments and the repeated header of joined tables are skipped.
     """
-    head = list(islice((item for item in lines if item[1].strip()), 1))
-    if not head:
-        raise file_error(source, "there are no rows. Is it empty, or already read?")
-    head += islice(lines, HEADER_WINDOW - 1)
-    if dialect.header:
-        start, delimiter = find_header(source, head, columns, dialect)
-    else:
-        start, delimiter = find_first_row(source, head, columns, dialect)
-    number, line = head[start]
-    cells = dialect.split(line, delimiter)
-    check_positions(source, number, len(cells), columns)
 
-    names = None
-    if dialect.header:
-        positions = locate(source, number, Names(cells), columns)
-        names, head = [cells[i] for i in positions], head[start + 1 :]
-    else:
-        positions = positions_without_header(source, number, cells, columns)
-    rows = Rows(
-        source,
-        chain(head, lines),
-        delimiter,
-        len(cells),
-        quoting=dialect.quoting,
-        free_text=dialect.free_text,
-    )
-    others = set(cells).difference(names) if names else set()
-    return Table(names, _select(source, rows, positions, names), others)
+    def __init__(
+        self, source: Source, lines: Lines, columns: Sequence[Column], dialect: Dialect
+    ) -> None:
+        head = list(islice((item for item in lines if item[1].strip()), 1))
+        if not head:
+            raise Place(source).error(NO_ROWS)
+        head += islice(lines, HEADER_WINDOW - 1)
+        layout = Layout(source, head, columns, dialect)
+        self.names: list[str] = []
+        self.other_names: set[str] = set()
+        if dialect.header:
+            self.names = [layout.cells[i] for i in layout.positions]
+            self.other_names = set(layout.cells).difference(self.names)
+            head = head[layout.start + 1 :]
+        self._source, self._lines = source, chain(head, lines)
+        self._positions, self._width = layout.positions, len(layout.cells)
+        self._delimiter, self._quoting = layout.delimiter, dialect.quoting
+        self._free_text = dialect.free_text
+        self._warned: set[str] = set()
 
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        keys, is_empty = list(map(name_key, self.names)), True
+        while item := next(self._lines, None):
+            number, line = item
+            if is_comment(line) and not self._is_row_after_all(number, line):
+                continue
+            if self._quoting is False or '"' not in line:
+                cells = split_line(line, self._delimiter, quoting=False)
+            else:
+                cells = self._read_quoted(number, line)
+            if not any(cells):
+                continue
+            if len(cells) != self._width:
+                remedy = (
+                    "Check that the file is not cut short."
+                    if len(cells) < self._width
+                    else f"Put quotes around a cell that has {self._delimiter!r} in it."
+                )
+                cause = f"expected {self._width} cells, found {len(cells)}. {remedy}"
+                raise Place(self._source, number).error(cause)
+            row = [cells[i] for i in self._positions]
+            if keys and name_key(row[0]) == keys[0] and [*map(name_key, row)] == keys:
+                continue
+            is_empty = False
+            yield number, row
+        if is_empty:
+            cause = "there are no rows below the header. Is it cut short?"
+            raise Place(self._source).error(cause)
 
-def _select(
-    source: Source, rows: Rows, positions: list[int], names: list[str] | None
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield the chosen cells, skipping the header where joined tables repeat it."""
-    keys = list(map(name_key, names or []))
-    is_empty = True
-    for number, row in rows:
-        cells = [row[i] for i in positions]
-        if keys and name_key(cells[0]) == keys[0] and [*map(name_key, cells)] == keys:
-            continue
-        is_empty = False
-        yield number, cells
-    if is_empty:
-        raise file_error(source, "there are no rows below the header. Is it cut short?")
+    def _warn_once(self, line: int, cause: str) -> None:
+        if cause not in self._warned:
+            self._warned.add(cause)
+            Place(self._source, line).warn(cause)
+
+    def _is_row_after_all(self, number: int, line: str) -> bool:
+        """Tell whether a line that starts like a comment has the cells of a row."""
+        cells = split_line(line, self._delimiter, self._quoting)
+        if not self._free_text or len(cells) != self._width:
+            return False
+        cause = (
+            "this line starts like a comment but has the cells of a row, so it and "
+            "any like it are read as rows. Delete it, or quote its cells."
+        )
+        self._warn_once(number, cause)
+        return True
+
+    def _is_whole_row(self, line: str) -> bool:
+        """Tell whether a line would be a row if quotes meant nothing."""
+        return len(split_line(line, self._delimiter, quoting=False)) == self._width
+
+    def _read_quoted(self, number: int, line: str) -> list[str]:
+        """Split a row that has a quote, which may or may not be CSV's quoting."""
+        following: list[tuple[int, str]] = []
+
+        def lines() -> Iterator[str]:
+            yield line
+            for item in self._lines:
+                following.append(item)
+                yield item[1]
+
+        # Most programs write tab-separated text without any quoting.
+        may_be_text = self._quoting is None and self._delimiter == "\t"
+        try:
+            cells = split_quoted(lines(), self._delimiter)
+        except csv.Error as error:
+            if may_be_text and not following and "end of data" not in str(error):
+                return split_line(line, "\t", quoting=False)  # As in: "Dune" reviewed
+            if may_be_text and self._is_whole_row(line):
+                return self._stop_quoting(number, line, following)
+            raise Place(self._source, number).error(
+                f"a quoted cell is not closed properly ({error}). Double any quote "
+                "inside a cell, and check that the file is not cut short. If quotes "
+                "are ordinary text in this file, pass quoting=False."
+            ) from error
+
+        if self._quoting or not self._is_whole_row(line):
+            return cells
+        if may_be_text and any(cells) and len(cells) != self._width:
+            return self._stop_quoting(number, line, following)
+        others = [text for _, text in following if text.strip()]
+        are_rows = list(map(self._is_whole_row, others))
+        if may_be_text:
+            # A line that starts with a tab may be indented code inside the cell.
+            if others and all(are_rows) and all(text[0] != "\t" for text in others):
+                return self._stop_quoting(number, line, following)
+            is_doubtful = any(are_rows)
+        else:
+            # A comma in running text has a space after it.
+            is_prose = f"{self._delimiter} " in "".join([line, *others])
+            is_doubtful = bool(others) and all(are_rows) and not is_prose
+        if is_doubtful:
+            cause = (
+                "a quoted cell spans several lines and is read as one cell, but each "
+                "of them could be a row. Pass quoting=False if they are rows, and "
+                "quoting=True if they are not."
+            )
+            self._warn_once(number, cause)
+        return cells
+
+    def _stop_quoting(
+        self, number: int, line: str, following: list[tuple[int, str]]
+    ) -> list[str]:
+        """Read quotes as text from this line on, and put back the lines after it."""
+        cause = (
+            "a cell opens a quote that it does not close, so from here on quotes are "
+            "read as ordinary text, and each line as one row. Pass quoting=False to "
+            "confirm this, or quoting=True if quoted cells may span tabs and lines."
+        )
+        self._warn_once(number, cause)
+        self._quoting, self._lines = False, chain(following, self._lines)
+        return split_line(line, "\t", quoting=False)

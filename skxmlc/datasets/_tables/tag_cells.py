@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .._messages import THRESHOLD_ADVICE, Source, excerpt, file_error, warn_about
+from .._messages import THRESHOLD_ADVICE, Place, excerpt
 from .._spelling import as_number, fold
 from .list_syntax import SEPARATORS, marked_tags, opens_list, parse_list, web_uris
 
@@ -17,37 +17,30 @@ _MISSING = {"nan", "NaN", "None", "null", "NULL", "NA", "N/A", "#N/A", "<NA>", "
 
 
 @dataclass(slots=True)
-class TagCell:
+class TagCell(Place):
     """A row's tags as they are written, and their names once those are known."""
 
-    source: Source
-    line: int
-    text: str
+    text: str = ""
     names: list[str] | None = None
     # Lists and JSON strings rarely separate tags by spaces, as plain cells often do.
     is_plain: bool = True
 
-    def error(self, cause: str) -> ValueError:
-        """Build the error for this cell."""
-        return file_error(self.source, f"{excerpt(self.text)} {cause}", self.line)
-
-    def warn(self, cause: str) -> None:
-        """Warn about this cell."""
-        warn_about(self.source, f"{excerpt(self.text)} {cause}", self.line)
+    def message(self, cause: str) -> str:
+        """Quote the cell before what is wrong with it."""
+        return Place.message(self, f"{excerpt(self.text)} {cause}")
 
 
 def split_cells(cells: Sequence[TagCell], separator: str | None) -> None:
     """Set the `names` of each cell that has tags, in order and with any repeats."""
     filled = [cell for cell in cells if cell.names is None and cell.text]
     if separator is None:
-        _split_by_guess(filled)
-    else:
-        # A given separator makes brackets ordinary characters, unless all cells are
-        # lists that it would tear apart.
-        if separator.strip() in ("", ",") and _are_all_lists(filled):
-            filled = _read_lists(filled)
-        for cell in filled:
-            cell.names = _split_at(cell.text, separator)
+        return _split_by_guess(filled)
+    # A given separator makes brackets ordinary characters, unless all cells are lists
+    # that it would tear apart.
+    if separator.strip() in ("", ",") and _are_all_lists(filled):
+        filled = _read_lists(filled)
+    for cell in filled:
+        cell.names = _split_at(cell.text, separator)
 
 
 def _split_at(text: str, separator: str) -> list[str]:

@@ -7,21 +7,19 @@ from typing import Any
 
 from .._bunch import make_bunch
 from .._lines import Lines, read_lines
-from .._messages import Source, file_error
+from .._messages import Place, Source
 from .._source import as_sources
 from .._spelling import fold
 from .column_order import SAMPLE_SIZE, check_text_is_first
 from .columns import Column, Names
-from .dialect import Dialect, header_delimiter
+from .dialect import Dialect, has_content, split_line
 from .indicators import true_names
 from .json_lines import object_keys, read_json_lines
 from .line_formats import PREFIX, read_annif, read_fasttext
 from .list_syntax import marked_tags
-from .rows import is_comment, split_line
-from .table import HEADER_WINDOW, read_table
+from .table import HEADER_WINDOW, Table
 from .tag_cells import TagCell
-from .tagged_file import TaggedFile
-from .vocabulary import align_labels
+from .vocabulary import TaggedFile, align_labels
 
 _FORMATS = ("auto", "fasttext", "annif", "csv", "jsonl")
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(\{|$))')
@@ -196,7 +194,10 @@ def load_tagged_text(
             return read_annif(item, lines, dialect.quoting)
         if found == "jsonl":
             return read_json_lines(item, lines, columns, are_indicators)
-        return _read_csv(item, lines, columns, dialect, are_indicators)
+        table = Table(item, lines, columns, dialect)
+        if are_indicators:
+            return _read_indicators(item, table, columns[1:])
+        return _read_tag_cells(item, table, columns)
 
     files = list(map(read, sources))
     targets, names = align_labels(files, tag_separator)
@@ -207,11 +208,12 @@ def load_tagged_text(
     return results if is_list else results[0]
 
 
-def _columns(text_column: Any, tags_column: Any) -> tuple[list[Column], bool]:
+def _columns(
+    text_column: str | int | None, tags_column: Any
+) -> tuple[list[Column], bool]:
     """Return the columns to look for, and whether each label has one of its own."""
-    are_indicators = isinstance(tags_column, Iterable) and not isinstance(
-        tags_column, str | bytes
-    )
+    is_name = isinstance(tags_column, str | bytes)
+    are_indicators = isinstance(tags_column, Iterable) and not is_name
     tags = list(tags_column) if are_indicators else [tags_column]
     if are_indicators and (not tags or any(tag is None for tag in tags)):
         raise ValueError(
@@ -229,7 +231,7 @@ def _recognise(
     seen = []
     for number, line in lines:
         seen.append((number, line))
-        if is_comment(line) or not line.strip():
+        if not has_content(line):
             continue
         keys = Names(object_keys(line))
         if keys.cells and any(column.find(keys) for column in columns):
@@ -242,14 +244,14 @@ def _recognise(
             format = "annif"
         elif PREFIX in line:
             format = "fasttext"
-        elif len(seen) <= HEADER_WINDOW and header_delimiter(line, columns, dialect):
+        elif len(seen) <= HEADER_WINDOW and dialect.header_delimiter(line, columns):
             format = "csv"
         else:
             continue
         return format, chain(seen, lines)
 
     # The title of a table could show these signs too, so they count last.
-    filled = [line for _, line in seen if line.strip() and not is_comment(line)]
+    filled = [line for _, line in seen if has_content(line)]
     if has_columns:
         format = "jsonl" if filled and object_keys(filled[0]) else "csv"
     elif any(marked_tags(_after_tab(line)) for line in filled):
@@ -263,34 +265,28 @@ def _after_tab(line: str) -> str:
     return " ".join(split_line(line, "\t")[1:])
 
 
-def _read_csv(
-    source: Source,
-    lines: Lines,
-    columns: list[Column],
-    dialect: Dialect,
-    are_indicators: bool,
-) -> TaggedFile:
-    """Read a table with a column of tags, or with a 0/1 column per label."""
-    names, rows, _ = read_table(source, lines, columns, dialect)
-    file = TaggedFile(source)
-    if are_indicators:
-        # A name as the user spells it is the same for all files, unlike a header's.
-        found = names[1:] if names else list(map(str, range(len(columns) - 1)))
-        labels = [
-            fold(column.given if isinstance(column.given, str) else name)
-            for column, name in zip(columns[1:], found, strict=True)
-        ]
-        if len(set(labels)) < len(labels) or not all(labels):
-            cause = "each column in tags_column needs a name of its own in the header."
-            raise file_error(source, cause)
-        file.declared, file.has_integer_ids = labels, names is None
-        for number, (text, *values) in rows:
-            file.append(
-                text, true_names(source, number, zip(labels, values, strict=True))
-            )
-        return file
+def _read_indicators(source: Source, table: Table, columns: list[Column]) -> TaggedFile:
+    """Read a table that has a text, and a 0/1 column for each of `columns`."""
+    # A name as the user spells it is the same for all files, unlike a header's.
+    found = table.names[1:] or map(str, range(len(columns)))
+    labels = [
+        fold(column.given if isinstance(column.given, str) else name)
+        for column, name in zip(columns, found, strict=True)
+    ]
+    if len(set(labels)) < len(labels) or not all(labels):
+        cause = "each column in tags_column needs a name of its own in the header."
+        raise Place(source).error(cause)
+    file = TaggedFile(source, declared=labels, has_integer_ids=not table.names)
+    for number, (text, *values) in table:
+        pairs = zip(labels, values, strict=True)
+        file.append(text, true_names(Place(source, number), pairs))
+    return file
 
-    if names is None and all(column.given is None for column in columns):
+
+def _read_tag_cells(source: Source, table: Table, columns: list[Column]) -> TaggedFile:
+    """Read a table that has a text, and a column of tags."""
+    file, rows = TaggedFile(source), iter(table)
+    if not table.names and all(column.given is None for column in columns):
         sample = list(islice(rows, SAMPLE_SIZE))
         check_text_is_first(source, [cells for _, cells in sample])
         rows = chain(sample, rows)

@@ -1,20 +1,22 @@
 """Reading the formats of the Extreme Classification Repository and of LIBSVM."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import DTypeLike
 
 from ..._inputs.checks import check_number
 from ..._kernels.decimals import SATURATED
 from ..._kernels.libsvm import BLANK, COMMENT, ROW
-from ..._utils.sparse import configured
-from .._bunch import make_bunch
-from .._messages import Source, file_error
+from ..._utils.sparse import csr_from_parts
+from ..._utils.types import CSR
+from .._bunch import label_matrix, make_bunch
+from .._messages import Place, Source
 from .._source import as_sources
 from .label_files import parse_pair
-from .syntax import LIMITS, Entries, Lines, parse_file
+from .syntax import LIMITS, IdsPerLine, ParsedFile, parse_file
 
 
 def load_xc(
@@ -24,7 +26,7 @@ def load_xc(
     n_features: int | None = None,
     n_labels: int | None = None,
     zero_based: bool | str = "auto",
-    dtype: Any = np.float64,
+    dtype: DTypeLike = np.float64,
     encoding: str | None = None,
     return_X_y: bool = False,
 ) -> Any:
@@ -128,10 +130,8 @@ def load_xc(
                 f"source and labels must list as many files, got {len(sources)} and "
                 f"{len(label_sources)}."
             )
-        pairs = [
-            parse_pair(features, labelled, encoding, dtype)
-            for features, labelled in zip(sources, label_sources, strict=True)
-        ]
+        parse = partial(parse_pair, encoding=encoding, dtype=dtype)
+        pairs = map(parse, sources, label_sources)
         files, label_files = map(list, zip(*pairs, strict=True))
     if zero_based == "auto":
         zero_based = any(file.header or not file.features.ids.all() for file in files)
@@ -140,29 +140,28 @@ def load_xc(
     n_labels = max(_width(file, "labels", n_labels, 0) for file in label_files)
     if not n_features and not files[0].header:
         cause = "no line has a feature. Expected lines like '3,7 0:0.5 12:1'."
-        raise file_error(sources[0], cause)
+        raise Place(sources[0]).error(cause)
 
     results = []
     for file, label_file in zip(files, label_files, strict=True):
-        X = _features(file, _row_bounds(file), n_features, first_index)
-        Y = _labels(label_file.labels, _row_bounds(label_file), n_labels)
+        X = _features(file, n_features, first_index)
+        Y = label_matrix(*label_file.labels.of_rows(_is_row(label_file)), n_labels)
         if return_X_y:
             results.append((X, Y))
         else:
-            names = np.arange(n_labels, dtype=np.int32)
-            results.append(make_bunch(X, Y, names))
+            results.append(make_bunch(X, Y, np.arange(n_labels, dtype=np.int32)))
     return results if is_list else results[0]
 
 
-def _width(file: Lines, name: str, given: int | None, first: int) -> int:
+def _width(file: ParsedFile, name: str, given: int | None, first: int) -> int:
     """Return how many features or labels a file needs; refuse an id out of range."""
-    entries: Entries = getattr(file, name)
+    entries: IdsPerLine = getattr(file, name)
     width, reason = given, f"n_{name}={given}"
     if file.header:
         width = getattr(file.header, name)
         if given is not None and given < width:
             cause = f"the header has {width:,} {name}, which is more than {reason}."
-            raise file_error(file.source, cause, file.header.line)
+            raise Place(file.source, file.header.line).error(cause)
         reason = f"the header's {width:,} {name}"
     elif width is None:
         reason = f"the limit of {LIMITS[name]:,} {name}"
@@ -175,16 +174,11 @@ def _width(file: Lines, name: str, given: int | None, first: int) -> int:
         cause = f"{name[:-1]} {found} is outside {first} to {last}, given {reason}."
         if name == "features" and (ids[entry] == 0 or (largest == width and ids.all())):
             cause += f" If indices start at {1 - first}, pass zero_based={first == 1}."
-        raise file_error(file.source, cause, entries.line_of(entry))
+        raise Place(file.source, entries.line_of(entry)).error(cause)
     return given or width or largest + 1 - first
 
 
-def _row_bounds(file: Lines) -> np.ndarray:
-    """Return the index of each line that is a row, and then the number of lines."""
-    return np.append(np.flatnonzero(_is_row(file)), len(file.kinds))
-
-
-def _is_row(file: Lines) -> np.ndarray:
+def _is_row(file: ParsedFile) -> np.ndarray:
     """Tell which lines are rows, and check their number against the header."""
     filled = file.kinds == ROW
     header, n_filled = file.header, int(filled.sum())
@@ -192,17 +186,16 @@ def _is_row(file: Lines) -> np.ndarray:
         return filled
     if n_filled > header.rows:
         cause = f"the header has {header.rows:,} rows, but the file has {n_filled:,}."
-        raise file_error(file.source, cause, np.flatnonzero(filled)[header.rows] + 1)
+        raise Place(file.source, np.flatnonzero(filled)[header.rows] + 1).error(cause)
 
     is_row = file.kinds != COMMENT
     is_row[: header.line] = False
     candidates = np.flatnonzero(is_row)
     if len(candidates) < header.rows:
-        cause = (
+        raise Place(file.source, len(is_row)).error(
             f"the header has {header.rows:,} rows, but the file ends after "
             f"{n_filled:,}. It is cut short, or the header is wrong."
         )
-        raise file_error(file.source, cause, len(is_row))
     surplus = candidates[header.rows :]
     if filled[surplus].any():
         cause = (
@@ -211,35 +204,19 @@ def _is_row(file: Lines) -> np.ndarray:
             "empty rows. Remove the others, and check that the file is not cut short."
         )
         blank = candidates[file.kinds[candidates] == BLANK]
-        raise file_error(file.source, cause, blank[0] + 1)
+        raise Place(file.source, blank[0] + 1).error(cause)
     is_row[surplus] = False
     return is_row
 
 
-def _to_csr(values: np.ndarray, entries: Entries, bounds: np.ndarray, n: int) -> Any:
-    """Make a matrix, without copying, of the rows that start at the given lines."""
-    indptr = entries.indptr[bounds]
-    if indptr[-1] <= np.iinfo(np.int32).max:
-        indptr = indptr.astype(np.int32)
-    return sparse.csr_array((values, entries.ids, indptr), shape=(len(bounds) - 1, n))
-
-
-def _features(file: Lines, bounds: np.ndarray, n_features: int, first: int) -> Any:
+def _features(file: ParsedFile, n_features: int, first: int) -> CSR:
     """Return the feature matrix, sorted; refuse a row that has a feature twice."""
     np.subtract(file.features.ids, first, out=file.features.ids)
-    X = _to_csr(file.values, file.features, bounds, n_features)
+    X = csr_from_parts(file.values, *file.features.of_rows(_is_row(file)), n_features)
     X.sort_indices()
     if not X.has_canonical_format:
         repeats = np.flatnonzero(X.indices[1:] == X.indices[:-1]) + 1
         entry = repeats[~np.isin(repeats, X.indptr)][0]
         cause = f"feature {X.indices[entry] + first} is given twice."
-        raise file_error(file.source, cause, file.features.line_of(entry))
-    return configured(X)
-
-
-def _labels(labels: Entries, bounds: np.ndarray, n_labels: int) -> Any:
-    """Return the 0/1 matrix, in which a repeated label counts once."""
-    Y = _to_csr(np.ones(len(labels.ids), np.int64), labels, bounds, n_labels)
-    Y.sum_duplicates()
-    Y.data[:] = 1
-    return configured(Y)
+        raise Place(file.source, file.features.line_of(entry)).error(cause)
+    return X

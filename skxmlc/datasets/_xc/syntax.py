@@ -1,13 +1,14 @@
 """The lines of one Extreme Classification or LIBSVM file, as arrays."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._kernels.libsvm import parse_lines
 from .._lines import read_blocks
-from .._messages import Source, excerpt, file_error
+from .._messages import NO_ROWS, Place, Source, excerpt
 
 # Labels have the lowest limit because each gets an entry in ``target_names``.
 LIMITS = {"rows": 1_000_000_000, "features": 2_147_483_646, "labels": 50_000_000}
@@ -17,7 +18,7 @@ _OTHER_SPACE = re.compile(r"[^\S\n]")
 _EXAMPLE = "Expected lines like '3,7 0:0.5 12:1'."
 
 
-class Header(NamedTuple):
+class Sizes(NamedTuple):
     """What a file claims about its size, and on which line."""
 
     rows: int
@@ -26,34 +27,38 @@ class Header(NamedTuple):
     line: int
 
 
-class Entries(NamedTuple):
+class IdsPerLine(NamedTuple):
     """The ids on line ``i + 1`` are ``ids[indptr[i]:indptr[i + 1]]``."""
 
     ids: np.ndarray
     indptr: np.ndarray
 
-    def line_of(self, entry: Any) -> int:
+    def line_of(self, entry: int | np.integer) -> int:
         """Return the number of the line that holds an entry."""
         return int(np.searchsorted(self.indptr, entry, side="right"))
 
+    def of_rows(self, is_row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ids, and where they start for each line that is a row."""
+        return self.ids, self.indptr[np.append(is_row, True)]
 
-class Lines(NamedTuple):
+
+class ParsedFile(NamedTuple):
     """Every line of a file, as arrays. In `kinds`, the header counts as a comment."""
 
     source: Source
-    header: Header | None
+    header: Sizes | None
     kinds: np.ndarray
-    labels: Entries
-    features: Entries
+    labels: IdsPerLine
+    features: IdsPerLine
     values: np.ndarray
 
 
 def parse_file(
     source: Source,
     encoding: str | None,
-    dtype: Any,
+    dtype: DTypeLike,
     counts: tuple[str, ...] = tuple(LIMITS),
-) -> Lines:
+) -> ParsedFile:
     """Parse a file, refusing a bad word or an absurd header as soon as it is read.
 
     `counts` says what the numbers in a header stand for.
@@ -73,55 +78,52 @@ def parse_file(
         for piece, array in zip(pieces, arrays, strict=True):
             piece.append(array)
     if not seen_content:
-        raise file_error(source, "there are no rows. Is it empty, or already read?")
+        raise Place(source).error(NO_ROWS)
 
     # Each list is freed as soon as it is joined, which keeps the peak low.
     lines, labels, indices, values = (np.concatenate(pieces.pop(0)) for _ in range(4))
     indptr = np.zeros((2, len(lines) + 1), np.int64)
     np.cumsum(lines[:, 1:].T, axis=1, out=indptr[:, 1:])
-    entries = Entries(labels, indptr[0]), Entries(indices, indptr[1])
-    parsed = Lines(source, header, lines[:, 0].astype(np.int8), *entries, values)
+    entries = IdsPerLine(labels, indptr[0]), IdsPerLine(indices, indptr[1])
+    parsed = ParsedFile(source, header, lines[:, 0].astype(np.int8), *entries, values)
     if not (finite := np.isfinite(values)).all():
         cause = f"a value is too large for {values.dtype}."
-        raise file_error(source, cause, parsed.features.line_of(finite.argmin()))
+        raise Place(source, parsed.features.line_of(finite.argmin())).error(cause)
     return parsed
 
 
 def _parse_header(
     source: Source, text: str, line: int, counts: tuple[str, ...]
-) -> Header | None:
+) -> Sizes | None:
     """Read the first line with content as a header, if it consists of counts."""
     words = text.split(maxsplit=4)
     if len(words) < 2 or not all(re.fullmatch("[-+]?[0-9]+", word) for word in words):
         return None
     if len(words) != len(counts):
         if len(counts) == 2:
-            cause = (
+            raise Place(source, line).error(
                 f"with labels=, the header must be 'n_samples n_{counts[1]}', not "
                 f"{excerpt(text)}. A file with three counts holds its own labels."
             )
-        else:
-            cause = (
-                f"{excerpt(text)} is neither a header, which is 'n_samples n_features "
-                "n_labels', nor a row, whose labels are separated by commas. If the "
-                "features and the labels are in two files, call "
-                "load_xc('trn_X_Xf.txt', labels='trn_X_Y.txt')."
-            )
-        raise file_error(source, cause, line)
+        raise Place(source, line).error(
+            f"{excerpt(text)} is neither a header, which is 'n_samples n_features "
+            "n_labels', nor a row, whose labels are separated by commas. If the "
+            "features and the labels are in two files, call "
+            "load_xc('trn_X_Xf.txt', labels='trn_X_Y.txt')."
+        )
     sizes = dict.fromkeys(LIMITS, 0)
     for word, name in zip(words, counts, strict=True):
         if not 0 <= float(word) <= LIMITS[name]:
-            cause = (
+            raise Place(source, line).error(
                 f"the header claims {excerpt(word)} {name}, outside the limits of 0 "
                 f"to {LIMITS[name]:,}."
             )
-            raise file_error(source, cause, line)
         sizes[name] = int(float(word))
-    return Header(**sizes, line=line)
+    return Sizes(**sizes, line=line)
 
 
 def _parse_block(
-    source: Source, text: bytes, number: int, dtype: Any
+    source: Source, text: bytes, number: int, dtype: DTypeLike
 ) -> tuple[np.ndarray, ...]:
     """Return the line table, labels, feature indices and values of whole lines."""
     # With what follows it, a label takes 2 bytes or more, and a feature 4.
@@ -135,7 +137,7 @@ def _parse_block(
     if fault >= 0:
         start, end = text.rfind(b"\n", 0, fault) + 1, text.index(b"\n", fault)
         cause = _explain(text[start:fault].decode(), text[fault:end].decode())
-        raise file_error(source, cause, number + n_lines)
+        raise Place(source, number + n_lines).error(cause)
     for entry, start, end in spans[:n_spans].tolist():
         values[entry] = float(text[start:end])
     with np.errstate(over="ignore"):

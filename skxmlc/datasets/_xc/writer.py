@@ -7,24 +7,28 @@ import lzma
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..._inputs.checks import check_flag, check_floats
 from ..._inputs.label_matrix import check_label_matrix
+from ..._utils.types import CSR, MatrixLike
 from .._lines import LONGEST_LINE
 from .._messages import Source
 from .syntax import LIMITS
 
-_COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_COMPRESSORS: dict[str, Callable] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 
 
-def dump_xc(X: Any, y: Any, file: Source, *, header: bool = True) -> None:
+def dump_xc(X: MatrixLike, y: MatrixLike, file: Source, *, header: bool = True) -> None:
     """Write features and labels as text that :func:`load_xc` reads back exactly.
 
     Parameters
@@ -56,16 +60,17 @@ def dump_xc(X: Any, y: Any, file: Source, *, header: bool = True) -> None:
     1 0:2
     """
     check_flag(header, "header")
-    X, Y = sparse.csr_array(check_floats(X, "X")), check_label_matrix(y)
-    if X.shape[0] != Y.shape[0]:
-        raise ValueError(f"X has {X.shape[0]} rows, but y has {Y.shape[0]}.")
-    if not np.isfinite(X.data).all():
+    rows, Y = sparse.csr_array(check_floats(X, "X")), check_label_matrix(y)
+    if rows.shape[0] != Y.shape[0]:
+        raise ValueError(f"X has {rows.shape[0]} rows, but y has {Y.shape[0]}.")
+    if not np.isfinite(rows.data).all():
         raise ValueError("X contains NaN or infinity, which the format cannot hold.")
-    for size, (name, limit) in zip((*X.shape, Y.shape[1]), LIMITS.items(), strict=True):
+    sizes = *rows.shape, Y.shape[1]
+    for size, (name, limit) in zip(sizes, LIMITS.items(), strict=True):
         if size > limit:
             raise ValueError(f"{size:,} {name} are over the limit of {limit:,}.")
 
-    lines = _lines(X, Y, header)
+    lines = _lines(rows, Y, header)
     if isinstance(file, str | os.PathLike):
         _write_path(Path(file), lines)
     elif hasattr(file, "write"):
@@ -79,7 +84,7 @@ def dump_xc(X: Any, y: Any, file: Source, *, header: bool = True) -> None:
         )
 
 
-def _lines(X: Any, Y: Any, header: bool) -> Iterator[str]:
+def _lines(X: CSR, Y: CSR, header: bool) -> Iterator[str]:
     """Yield the file's lines, with the fewest digits that give each value back."""
     if header:
         yield f"{X.shape[0]} {X.shape[1]} {Y.shape[1]}\n"
