@@ -1,8 +1,8 @@
 """From the arguments that all metrics take to each row's chosen labels."""
 
-import warnings
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,15 +18,23 @@ from .._inputs.checks import (
 from .._inputs.names import LabelAxis, as_names, column_names, find_names, joined_names
 from .._inputs.tags import number_tags, ranked_tags
 from .._inputs.target import Target
+from .._utils.types import Labels, MatrixLike, Weights
+from .._utils.warn import warn_caller
 from ._choices import Choices
 from ._score_matrix import as_score_matrix, rank_matrix
+
+Scores: TypeAlias = MatrixLike | Sequence[Sequence[Hashable]]
 
 # In fewer rows, the true and the listed tags may well have none in common.
 _ROWS_THAT_SHARE_A_TAG = 20
 
 
 def check_choices(
-    y_true: Any, y_score: Any, k: Any, sample_weight: Any, n_jobs: int | None
+    y_true: Labels | Target,
+    y_score: Scores | Ranking,
+    k: int,
+    sample_weight: Weights,
+    n_jobs: int | None,
 ) -> Choices:
     """Validate, match the two sides' labels, and rank."""
     hits, k, truth = read_hits(y_true, y_score, k, n_jobs)
@@ -35,7 +43,7 @@ def check_choices(
 
 
 def read_hits(
-    y_true: Any, y_score: Any, k: Any, n_jobs: int | None
+    y_true: Labels | Target, y_score: Scores | Ranking, k: int, n_jobs: int | None
 ) -> tuple[Ranking, int, Target]:
     """Return the hits, the budget and the truth of some rows, which may have no tag.
 
@@ -66,7 +74,7 @@ def require_labels(n_labels: int) -> None:
 
 
 def beside_matrix(
-    truth: Target, scores: Any, shape: tuple[int, int], name: str
+    truth: Target, scores: object, shape: tuple[int, int], name: str
 ) -> tuple[Target, np.ndarray | None]:
     """Do what `Target.aligned` does for a matrix or frame, and check its shape."""
     names = column_names(scores)
@@ -82,7 +90,7 @@ def beside_matrix(
     return replace(truth, names=names) if truth.names is None else truth, columns
 
 
-def _read_lists(rows: list[Any], k: int) -> tuple[Ranking, np.ndarray]:
+def _read_lists(rows: list[list[Hashable]], k: int) -> tuple[Ranking, np.ndarray]:
     """Return the first k distinct tags of each row as numbers, and the tags' names."""
     labels, indptr, names = number_tags(rows, "y_score")
     return Ranking(labels, labels, indptr).distinct().first(k), names
@@ -112,10 +120,9 @@ def _beside_lists(truth: Target, names: np.ndarray) -> tuple[Target, np.ndarray]
                 f"{joined[-1]!r}, of another type. Name the labels alike on both sides."
             ) from None
     if is_apart and truth.Y.nnz and truth.Y.shape[0] >= _ROWS_THAT_SHARE_A_TAG:
-        warnings.warn(
+        warn_caller(
             f"The labels of y_true, such as {truth.names_or_numbers.tolist()[0]!r}, "
             f"share no name with those of y_score, such as {names.tolist()[0]!r}. "
-            "Every one counts as a miss. Check that both are spelled alike.",
-            stacklevel=5,
+            "Every one counts as a miss. Check that both are spelled alike."
         )
     return truth.in_columns(joined), find_names(names, joined)

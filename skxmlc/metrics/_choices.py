@@ -1,9 +1,7 @@
 """Each row's chosen labels, marked right or wrong: all that a metric needs to know."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +11,8 @@ from .._inputs.checks import check_column_numbers
 from .._inputs.names import as_list, check_names, find_names, joined_names
 from .._inputs.target import Target
 from .._utils.sparse import move_columns
+from .._utils.types import Names
+from .._utils.warn import warn_caller
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Choices:
         """Each label's weighted ``tp, fp, fn, tn``, of shape (4, n_labels)."""
         return count_confusion(self.ranking, self.truth.Y, self.weight)
 
+    def confusion_of(self, labels: Names) -> np.ndarray:
+        """Return `confusion` for the labels that a `labels` parameter selects."""
+        choices, columns = self.select(labels)
+        return choices.confusion[:, columns]
+
     def first(self, k: int) -> "Choices":
         """Keep the first k slots."""
         return replace(self, ranking=self.ranking.first(k), k=k)
@@ -62,14 +67,16 @@ class Choices:
         truth = replace(self.truth, Y=Y, names=names)
         return replace(self, ranking=ranking, truth=truth)
 
-    def select(self, labels: Any, *, warn: bool = True) -> tuple["Choices", np.ndarray]:
+    def select(
+        self, labels: Names, *, warn: bool = True
+    ) -> tuple["Choices", np.ndarray]:
         """Return choices with the columns that `labels` selects, and those columns."""
         truth, columns = select_labels(self.truth, labels, warn=warn)
         return self if truth is self.truth else replace(self, truth=truth), columns
 
 
 def select_labels(
-    truth: Target, labels: Any, *, warn: bool = True
+    truth: Target, labels: Names, *, warn: bool = True
 ) -> tuple[Target, np.ndarray]:
     """Find the columns that a `labels` parameter selects.
 
@@ -84,10 +91,9 @@ def select_labels(
     if truth.names is not None and (is_named or truth.form == "tags"):
         wanted = check_names(labels, "labels")
         if warn and (find_names(wanted, truth.names) < 0).all():
-            warnings.warn(
+            warn_caller(
                 f"None of labels, such as {listed[0]!r}, is true or scored in "
-                "these rows. Check that they are the labels' names.",
-                stacklevel=2,
+                "these rows. Check that they are the labels' names."
             )
         names = joined_names(truth.names, wanted)
         return truth.in_columns(names), find_names(wanted, names)
@@ -106,7 +112,7 @@ def rescaled(values: np.ndarray) -> tuple[np.ndarray, int]:
     return np.ldexp(values, -exponent), exponent
 
 
-def defined_mean(values: np.ndarray, weight: Any = 1.0) -> float:
+def defined_mean(values: np.ndarray, weight: np.ndarray | float = 1.0) -> float:
     """Return the weighted mean of the values that are not NaN, or NaN if none is."""
     weight, _ = rescaled(np.where(np.isnan(values), 0.0, weight))
     total = weight.sum()

@@ -1,8 +1,8 @@
 """Several systems side by side, with intervals from a paired bootstrap."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -13,27 +13,30 @@ from .._inputs.checks import check_number, check_option
 from .._inputs.target import Target
 from .._kernels.formulas import ratio
 from .._utils.rows import row_ranges, rows_per_block
-from ._arguments import check_choices
+from .._utils.types import Labels, Names, PerLabelValues, Seed, Weights
+from ._arguments import Scores, check_choices
 from ._choices import Choices, rescaled
 from ._propensity import check_rewards
 from ._registry import METRICS
 from ._table import ResultTable
 from ._vocabulary import in_shared_columns
 
+Name = TypeVar("Name", bound=Hashable)
+
 
 def compare_at_k(
-    y_true: Any,
-    systems: Mapping[Any, Any],
+    y_true: Labels,
+    systems: Mapping[Name, Scores],
     *,
     k: int,
     metrics: str | Iterable[str] = ("precision", "recall", "ndcg", "macro_f1"),
-    baseline: Any = None,
+    baseline: Name | None = None,
     n_resamples: int = 1000,
     confidence_level: float = 0.95,
-    labels: Any = None,
-    inverse_propensity: Any = None,
-    sample_weight: Any = None,
-    random_state: Any = None,
+    labels: Names = None,
+    inverse_propensity: PerLabelValues | None = None,
+    sample_weight: Weights = None,
+    random_state: Seed = None,
     n_jobs: int | None = None,
 ) -> ResultTable:
     """Compare systems on the same rows, with intervals for their differences.
@@ -106,17 +109,17 @@ def compare_at_k(
     rng = check_random_state(random_state)
 
     ranked = _rank_each(y_true, systems, k, sample_weight, n_jobs)
-    judges = [_Judge(each, names, labels, inverse_propensity) for each in ranked]
+    measures = [_Measure(each, names, labels, inverse_propensity) for each in ranked]
     weight, _ = rescaled(ranked[0].weight)
     rows = np.flatnonzero(weight)
-    blocks = [[judge(weight[:, np.newaxis]) for judge in judges]]
+    blocks = [[measure(weight[:, np.newaxis]) for measure in measures]]
     step = rows_per_block(8 * max(ranked[0].truth.Y.shape))
     for some in row_ranges(n_resamples, step):
         weights = np.zeros((len(weight), len(range(n_resamples)[some])))
         for column in weights.T:
             drawn = rng.randint(len(rows), size=len(rows))
             column[rows] = np.bincount(drawn, minlength=len(rows)) * weight[rows]
-        blocks.append([judge(weights) for judge in judges])
+        blocks.append([measure(weights) for measure in measures])
     values = np.concatenate(blocks, axis=-1)
 
     differences = values - values[list(systems).index(baseline)]
@@ -129,20 +132,26 @@ def compare_at_k(
     )
 
 
-def _check_metrics(metrics: Any, rewards: Any) -> list[str]:
+def _check_metrics(
+    metrics: str | Iterable[str], rewards: PerLabelValues | None
+) -> list[str]:
     names = list(dict.fromkeys([metrics] if isinstance(metrics, str) else metrics))
     if not names:
         raise ValueError("metrics is empty. Name at least one, such as 'precision'.")
     offered = [name for name, each in METRICS.items() if each.of_rows or each.of_counts]
     for name in names:
         check_option(name, "metric", sorted(offered))
-        if METRICS[name].needs_rewards and rewards is None:
+        if rewards is None and "inverse_propensity" in METRICS[name].parameters:
             raise ValueError(f"The metric {name!r} needs inverse_propensity.")
     return names
 
 
 def _rank_each(
-    y_true: Any, systems: Mapping[Any, Any], k: int, weight: Any, n_jobs: int | None
+    y_true: Labels,
+    systems: Mapping[Name, Scores],
+    k: int,
+    weight: Weights,
+    n_jobs: int | None,
 ) -> list[Choices]:
     """Rank each system once, and give all of them the same columns."""
     truth, ranked = Target.read(y_true, "y_true", n_jobs), []
@@ -164,11 +173,15 @@ def _rank_each(
     return [replace(each, truth=widest) for each in ranked]
 
 
-class _Judge:
+class _Measure:
     """One system's metrics, under any weights of the rows."""
 
     def __init__(
-        self, choices: Choices, names: list[str], labels: Any, rewards: Any
+        self,
+        choices: Choices,
+        names: list[str],
+        labels: Names,
+        rewards: PerLabelValues | None,
     ) -> None:
         if rewards is not None:
             rewards = check_rewards(rewards, choices.truth.axis)
@@ -188,7 +201,7 @@ class _Judge:
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         """Return a row for each metric, with a value for each column of weights."""
-        values: dict[str, Any] = {
+        values: dict[str, np.ndarray | list[float]] = {
             name: ratio(terms.numerator @ weights, terms.denominator @ weights, 0.0)
             for name, terms in self.terms.items()
         }

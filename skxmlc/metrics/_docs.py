@@ -4,8 +4,6 @@ import inspect
 from collections.abc import Callable
 from typing import TypeVar
 
-from .._utils.docs import fill_sections
-
 Function = TypeVar("Function", bound=Callable)
 
 _PARAMETERS = {
@@ -70,34 +68,40 @@ _PARAMETERS = {
         """,
 }
 
-
-_AVERAGED = """Returns
--------
-score : float or ndarray of shape (n_samples,) or (n_labels,)
-    An array if `average` is "rows" or None."""
 _ROW_AVERAGE = """
     average : {"samples", "rows"}, default="samples"
         "samples" is the mean over rows, and "rows" gives a value for each row.
     """
-_BY_ROW = """Returns
+_SECTIONS = """\
+Parameters
+----------
+{parameters}
+
+Returns
 -------
-score : float or ndarray of shape (n_samples,)
-    An array if `average` is "rows"."""
-_EXAMPLE = """>>> from skxmlc.metrics import {}
+{returns}
+
+Examples
+--------
+>>> from skxmlc.metrics import {name}
 >>> y_true = [[1, 0, 1, 0], [0, 1, 0, 0]]
->>> y_score = [[0.9, 0.6, 0.3, 0.1], [0.8, 0.7, 0.1, 0.2]]"""
+>>> y_score = [[0.9, 0.6, 0.3, 0.1], [0.8, 0.7, 0.1, 0.2]]
+>>> """
 
 
-def document_metric(function: Function) -> Function:
-    """Fill in a metric's ``{parameters}``, its ``{example}`` and what it returns."""
-    names = inspect.signature(function).parameters
-    is_by_row = "{by_row}" in (function.__doc__ or "")
-    entries = _PARAMETERS | ({"average": _ROW_AVERAGE} if is_by_row else {})
-    parameters = (inspect.cleandoc(entries[name]) for name in names)
-    return fill_sections(
-        function,
-        parameters="\n".join(["Parameters", "----------", *parameters]),
-        averaged=_AVERAGED,
-        by_row=_BY_ROW,
-        example=_EXAMPLE.format(function.__name__),
-    )
+def document_metric(returns: str) -> Callable[[Function], Function]:
+    """Put the shared sections between a metric's description and its example."""
+
+    def document(function: Function) -> Function:
+        names = inspect.signature(function).parameters
+        entries = _PARAMETERS | ({} if "labels" in names else {"average": _ROW_AVERAGE})
+        sections = _SECTIONS.format(
+            parameters="\n".join(inspect.cleandoc(entries[name]) for name in names),
+            returns=inspect.cleandoc(returns),
+            name=function.__name__,
+        )
+        if docstring := inspect.getdoc(function):  # Absent under python -OO.
+            function.__doc__ = docstring.replace(">>> ", sections, 1)
+        return function
+
+    return document

@@ -1,22 +1,21 @@
 """A table with a line for each label."""
 
-from typing import Any
-
-from ..objectives import get_objective
-from ._arguments import check_choices
-from ._averaging import over_labels
-from ._report import label_frequencies
+from .._utils.types import Labels, Names, Weights
+from ..objectives import FBeta, Precision, Recall
+from ._arguments import Scores, check_choices
+from ._averaging import label_values
+from ._report import training_counts
 from ._table import ResultTable
 
 
 def label_report_at_k(
-    y_true: Any,
-    y_score: Any,
+    y_true: Labels,
+    y_score: Scores,
     *,
     k: int,
-    labels: Any = None,
-    y_train: Any = None,
-    sample_weight: Any = None,
+    labels: Names = None,
+    y_train: Labels | None = None,
+    sample_weight: Weights = None,
     n_jobs: int | None = None,
 ) -> ResultTable:
     """Tabulate how each label fares among the top k.
@@ -56,14 +55,12 @@ def label_report_at_k(
     choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
     choices, columns = choices.select(labels)
     tp, fp, fn, _ = confusion = choices.confusion[:, columns]
-    table = {
-        name: over_labels(confusion, get_objective(name), None)
-        for name in ("precision", "recall", "f1")
-    }
+    ratios = {"precision": Precision(), "recall": Recall(), "f1": FBeta()}
+    table = {name: label_values(confusion, ratio) for name, ratio in ratios.items()}
     for name, rows in {"support": tp + fn, "predicted": tp + fp, "hits": tp}.items():
         table[name] = rows.astype(int) if sample_weight is None else rows
     if y_train is not None:
-        counts = label_frequencies(choices.truth, y_train, choices.weight)
+        counts = training_counts(choices.truth, y_train)
         table["train"] = counts[columns].astype(int)
     names = choices.truth.names_or_numbers[columns].tolist()
     if len(set(names)) < len(names):

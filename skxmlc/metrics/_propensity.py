@@ -1,8 +1,7 @@
 """Propensity-scored metrics, which reward a rare label more than a common one."""
 
 import math
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,14 +12,19 @@ from .._inputs.names import LabelAxis
 from .._inputs.per_label import PerLabel, check_per_label
 from .._inputs.target import Target
 from .._utils.sparse import with_values
-from ._arguments import check_choices
+from .._utils.types import Labels, PerLabelValues, Weights
+from ._arguments import Scores, check_choices
 from ._choices import Choices, rescaled
 from ._ranking import row_dcg, row_ndcg
-from ._registry import RowTerms, declare
+from ._registry import Family, RowTerms, declare
 
 
 def inverse_propensity(
-    y_train: Any, A: float = 0.55, B: float = 1.5, *, sample_weight: Any = None
+    y_train: Labels | Target,
+    A: float = 0.55,
+    B: float = 1.5,
+    *,
+    sample_weight: Weights = None,
 ) -> np.ndarray:
     """Compute 1 + (ln n - 1) * ((B + 1) / (count + B))^A for each label.
 
@@ -70,70 +74,48 @@ def inverse_propensity(
     return values if names is None else PerLabel(values, names, training.is_matrix)
 
 
-def check_rewards(values: Any, labels: LabelAxis) -> np.ndarray:
+def check_rewards(values: PerLabelValues, labels: LabelAxis) -> np.ndarray:
     """Return the inverse propensity of each label."""
     return check_per_label(values, "inverse_propensity", labels, rare=True)
 
 
-class Rewarded(NamedTuple):
-    """A row-wise metric in which each hit gains its label's reward.
-
-    Gains are in units of ``2**exponent``, so that their sums cannot overflow.
-    """
-
-    choices: Choices
-    metric: str
-    rewards: np.ndarray
-    exponent: int
-
-    @classmethod
-    def of(cls, choices: Choices, metric: str, rewards: np.ndarray) -> "Rewarded":
-        """Take the unit from the largest reward that any row can gain."""
-        is_true = label_counts(choices.truth.Y, choices.weight) > 0
-        return cls(choices, metric, *rescaled(rewards * is_true))
-
-    def achieved(self) -> np.ndarray:
-        """Return the value of each row's choices."""
-        chosen = self.choices.ranking
-        gains = self.rewards[chosen.labels] * self.choices.hits
-        return self._values(chosen._replace(values=gains))
-
-    def best(self, n_jobs: int | None = None) -> np.ndarray:
-        """Return the best value that any ranking reaches in each row."""
-        Y = self.choices.truth.Y
-        gains = with_values(Y, self.rewards[Y.indices])
-        return self._values(rank(gains, self.choices.k, n_jobs=n_jobs))
-
-    def _values(self, gains: Ranking) -> np.ndarray:
-        k, n_true = self.choices.k, self.choices.n_true
-        if self.metric == "dcg":
-            return row_dcg(gains)
-        if self.metric == "ndcg":
-            return row_ndcg(gains, n_true, k)
-        slots = k if self.metric == "precision" else np.maximum(n_true, 1)
-        return gains.row_sums() / slots
+def _in_units(choices: Choices, rewards: np.ndarray) -> tuple[np.ndarray, int]:
+    """Rescale by the largest reward that any row can gain, so that no sum overflows."""
+    return rescaled(rewards * (label_counts(choices.truth.Y, choices.weight) > 0))
 
 
-def _rewarded_terms(
-    metric: str, choices: Choices, columns: np.ndarray, rewards: np.ndarray | None
-) -> RowTerms:
-    assert rewards is not None
-    # Labels that only `columns` brought in are true nowhere.
-    rewards = np.pad(rewards, (0, choices.truth.n_labels - len(rewards)))
-    rows = Rewarded.of(choices, metric, rewards)
-    return RowTerms(rows.achieved(), rows.best(), rows.exponent)
+def _gains(choices: Choices, rewards: np.ndarray) -> Ranking:
+    """Give each hit its label's reward."""
+    chosen = choices.ranking
+    return chosen._replace(values=rewards[chosen.labels] * choices.hits)
 
 
-def _propensity_scored(
-    choices: Choices, metric: str, rewards: Any, normalize: bool, n_jobs: int | None
+def _best_gains(choices: Choices, rewards: np.ndarray, n_jobs: int | None) -> Ranking:
+    """Return the gains of the best ranking."""
+    Y = choices.truth.Y
+    return rank(with_values(Y, rewards[Y.indices]), choices.k, n_jobs=n_jobs)
+
+
+def _evaluate(
+    per_row: Callable[[Choices, Ranking], np.ndarray],
+    y_true: Labels,
+    y_score: Scores,
+    *,
+    k: int,
+    inverse_propensity: PerLabelValues,
+    normalize: bool = True,
+    sample_weight: Weights = None,
+    n_jobs: int | None = None,
 ) -> float:
-    rows = Rewarded.of(choices, metric, check_rewards(rewards, choices.truth.axis))
-    achieved = choices.mean(rows.achieved())
+    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
+    rewards = check_rewards(inverse_propensity, choices.truth.axis)
+    rewards, exponent = _in_units(choices, rewards)
+    achieved = choices.mean(per_row(choices, _gains(choices, rewards)))
     if check_flag(normalize, "normalize"):
-        best = choices.mean(rows.best(n_jobs))
+        best = choices.mean(per_row(choices, _best_gains(choices, rewards, n_jobs)))
         return achieved / best if best else 0.0
     try:
-        return math.ldexp(achieved, rows.exponent)
+        return math.ldexp(achieved, exponent)
     except OverflowError:
         raise ValueError(
             "inverse_propensity is so large that the score is too large for a float. "
@@ -141,127 +123,69 @@ def _propensity_scored(
         ) from None
 
 
-@declare(of_rows=partial(_rewarded_terms, "precision"))
-def ps_precision_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    inverse_propensity: Any,
-    normalize: bool = True,
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> float:
-    """Compute precision@k with each hit worth its label's inverse propensity.
+def _of_rows(
+    per_row: Callable[[Choices, Ranking], np.ndarray],
+    choices: Choices,
+    columns: np.ndarray,
+    rewards: np.ndarray,
+) -> RowTerms:
+    # Labels that only `columns` brought in are true nowhere.
+    rewards = np.pad(rewards, (0, choices.truth.n_labels - len(rewards)))
+    rewards, exponent = _in_units(choices, rewards)
+    achieved, best = _gains(choices, rewards), _best_gains(choices, rewards, None)
+    return RowTerms(per_row(choices, achieved), per_row(choices, best), exponent)
 
-    {parameters}
 
-    Returns
-    -------
+# Each is defined by its value per row, given what each chosen label gains.
+REWARDED = Family(
+    _evaluate,
+    returns="""
     score : float
         Between 0 and 1 if normalised.
+    """,
+    of_rows=_of_rows,
+)
 
-    Examples
-    --------
-    {example}
+
+@declare(REWARDED)
+def ps_precision_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
+    """Compute precision@k with each hit worth its label's inverse propensity.
+
     >>> ps_precision_at_k(y_true, y_score, k=2, inverse_propensity=[1, 2, 3, 4])
     0.5
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return _propensity_scored(
-        choices, "precision", inverse_propensity, normalize, n_jobs
-    )
+    return gains.row_sums() / choices.k
 
 
-@declare(of_rows=partial(_rewarded_terms, "recall"))
-def ps_recall_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    inverse_propensity: Any,
-    normalize: bool = True,
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> float:
+@declare(REWARDED)
+def ps_recall_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     """Compute recall@k with each hit worth its label's inverse propensity.
 
     Each row divides by its plain number of true labels.
 
-    {parameters}
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1 if normalised.
-
-    Examples
-    --------
-    {example}
     >>> ps_recall_at_k(y_true, y_score, k=2, inverse_propensity=[1, 2, 3, 4])
     0.625
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return _propensity_scored(choices, "recall", inverse_propensity, normalize, n_jobs)
+    return gains.row_sums() / np.maximum(choices.n_true, 1)
 
 
-@declare(of_rows=partial(_rewarded_terms, "dcg"))
-def ps_dcg_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    inverse_propensity: Any,
-    normalize: bool = True,
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> float:
+@declare(REWARDED)
+def ps_dcg_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     """Compute DCG@k with each hit worth its label's inverse propensity.
 
-    {parameters}
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1 if normalised.
-
-    Examples
-    --------
-    {example}
     >>> ps_dcg_at_k(y_true, y_score, k=2, inverse_propensity=[1, 2, 3, 4])
     0.401...
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return _propensity_scored(choices, "dcg", inverse_propensity, normalize, n_jobs)
+    return row_dcg(gains)
 
 
-@declare(of_rows=partial(_rewarded_terms, "ndcg"))
-def ps_ndcg_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    inverse_propensity: Any,
-    normalize: bool = True,
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> float:
+@declare(REWARDED)
+def ps_ndcg_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     """Compute NDCG@k with each hit worth its label's inverse propensity.
 
     Each row divides by its plain ideal DCG@k.
 
-    {parameters}
-
-    Returns
-    -------
-    score : float
-        Between 0 and 1 if normalised.
-
-    Examples
-    --------
-    {example}
     >>> ps_ndcg_at_k(y_true, y_score, k=2, inverse_propensity=[1, 2, 3, 4])
     0.443...
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return _propensity_scored(choices, "ndcg", inverse_propensity, normalize, n_jobs)
+    return row_ndcg(gains, choices.n_true, choices.k)

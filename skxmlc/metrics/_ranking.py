@@ -1,14 +1,15 @@
 """Metrics that judge each row's ranking by itself, and are averaged over rows."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from .._core.ranking import Ranking
-from ._arguments import check_choices
+from .._utils.types import Labels, Weights
+from ._arguments import Scores, check_choices
 from ._averaging import over_rows
 from ._choices import Choices
-from ._registry import declare_mean
+from ._registry import Family, RowTerms, declare
 
 
 def ideal_dcg(n_true: np.ndarray, k: int) -> np.ndarray:
@@ -31,17 +32,6 @@ def row_ndcg(gains: Ranking, n_true: np.ndarray, k: int) -> np.ndarray:
     return row_dcg(gains) / ideal_dcg(np.maximum(n_true, 1), k)
 
 
-def _average_precision(choices: Choices) -> np.ndarray:
-    found, ranks = _hits_and_ranks(choices)
-    precisions = found._replace(values=(found.ranks() + 1) / ranks)
-    return precisions.row_sums() / _most_hits(choices)
-
-
-def _reciprocal_rank(choices: Choices) -> np.ndarray:
-    found, ranks = _hits_and_ranks(choices)
-    return found._replace(values=1 / ranks).first(1).row_sums()
-
-
 def _hits_and_ranks(choices: Choices) -> tuple[Ranking, np.ndarray]:
     """Return only the true choices, and the rank that each of them had, from 1."""
     ranking = choices.ranking
@@ -53,189 +43,105 @@ def _most_hits(choices: Choices) -> np.ndarray:
     return np.clip(choices.n_true.astype(np.int64), 1, choices.k)
 
 
-def _dcg(choices: Choices) -> np.ndarray:
-    return row_dcg(choices.ranking)
-
-
-def _ndcg(choices: Choices) -> np.ndarray:
-    return row_ndcg(choices.ranking, choices.n_true, choices.k)
-
-
-def _r_precision(choices: Choices) -> np.ndarray:
-    return choices.ranking.row_sums() / _most_hits(choices)
-
-
-def _hit_rate(choices: Choices) -> np.ndarray:
-    return 1.0 * (choices.ranking.row_sums() > 0)
-
-
-@declare_mean(_dcg)
-def dcg_at_k(
-    y_true: Any,
-    y_score: Any,
+def _evaluate(
+    per_row: Callable[[Choices], np.ndarray],
+    y_true: Labels,
+    y_score: Scores,
     *,
     k: int,
     average: str = "samples",
-    sample_weight: Any = None,
+    sample_weight: Weights = None,
     n_jobs: int | None = None,
-) -> Any:
+) -> float | np.ndarray:
+    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
+    return over_rows(choices, per_row(choices), average)
+
+
+# Each is defined by its value per row.
+PER_ROW = Family(
+    _evaluate,
+    returns="""
+    score : float or ndarray of shape (n_samples,)
+        An array if `average` is "rows".
+    """,
+    of_rows=lambda per_row, choices, *_: RowTerms.of_mean(per_row(choices)),
+)
+
+
+@declare(PER_ROW)
+def dcg_at_k(choices: Choices) -> np.ndarray:
     """Compute the sum of 1 / log2(1 + rank) over the true labels in the top k.
 
-    {parameters}
-
-    {by_row}
-
-    Examples
-    --------
-    {example}
     >>> dcg_at_k(y_true, y_score, k=2)
     0.815...
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, _dcg(choices), average)
+    return row_dcg(choices.ranking)
 
 
-@declare_mean(_ndcg)
-def ndcg_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    average: str = "samples",
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> Any:
+@declare(PER_ROW)
+def ndcg_at_k(choices: Choices) -> np.ndarray:
     """Compute DCG@k over the best DCG@k that the row's true labels allow.
 
     A row with no true label scores 0 and counts. Unlike
     :func:`sklearn.metrics.ndcg_score`, this does not average over ties, and gives no
     credit for a label that was never retrieved.
 
-    {parameters}
-
-    {by_row}
-
-    Examples
-    --------
-    {example}
     >>> ndcg_at_k(y_true, y_score, k=2)
     0.622...
     >>> ndcg_at_k(y_true, y_score, k=2, average="rows").round(3)
     array([0.613, 0.631])
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, _ndcg(choices), average)
+    return row_ndcg(choices.ranking, choices.n_true, choices.k)
 
 
-@declare_mean(_average_precision)
-def average_precision_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    average: str = "samples",
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> Any:
+@declare(PER_ROW)
+def average_precision_at_k(choices: Choices) -> np.ndarray:
     """Compute the sum of the precisions at each hit's rank, over min(k, true labels).
 
     The mean over rows is known as MAP@k. A perfect ranking scores 1 even if the row has
     more than k true labels; tools that divide by all of them give less there. A row
     with no true label scores 0 and counts.
 
-    {parameters}
-
-    {by_row}
-
-    Examples
-    --------
-    {example}
     >>> average_precision_at_k(y_true, y_score, k=3)
     0.666...
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, _average_precision(choices), average)
+    found, ranks = _hits_and_ranks(choices)
+    precisions = found._replace(values=(found.ranks() + 1) / ranks)
+    return precisions.row_sums() / _most_hits(choices)
 
 
-@declare_mean(_reciprocal_rank)
-def reciprocal_rank_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    average: str = "samples",
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> Any:
+@declare(PER_ROW)
+def reciprocal_rank_at_k(choices: Choices) -> np.ndarray:
     """Compute 1 / the rank of the first true label, or 0 if the top k has none.
 
     The mean over rows is known as MRR@k.
 
-    {parameters}
-
-    {by_row}
-
-    Examples
-    --------
-    {example}
     >>> reciprocal_rank_at_k(y_true, y_score, k=2)
     0.75
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, _reciprocal_rank(choices), average)
+    found, ranks = _hits_and_ranks(choices)
+    return found._replace(values=1 / ranks).first(1).row_sums()
 
 
-@declare_mean(_r_precision)
-def r_precision_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    average: str = "samples",
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> Any:
+@declare(PER_ROW)
+def r_precision_at_k(choices: Choices) -> np.ndarray:
     """Compute the number of true labels in the top k, over min(k, true labels).
 
     This is precision@k for a row with at least k true labels, and recall@k for the
     others. All k slots count, whereas the R-precision of document retrieval cuts each
     row at its own number of true labels. A row with none scores 0 and counts.
 
-    {parameters}
-
-    {by_row}
-
-    Examples
-    --------
-    {example}
     >>> r_precision_at_k(y_true, y_score, k=2)
     0.75
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, _r_precision(choices), average)
+    return choices.ranking.row_sums() / _most_hits(choices)
 
 
-@declare_mean(_hit_rate)
-def hit_rate_at_k(
-    y_true: Any,
-    y_score: Any,
-    *,
-    k: int,
-    average: str = "samples",
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-) -> Any:
+@declare(PER_ROW)
+def hit_rate_at_k(choices: Choices) -> np.ndarray:
     """Compute the share of rows in which at least one chosen label is true.
 
-    {parameters}
-
-    {by_row}
-
-    Examples
-    --------
-    {example}
     >>> hit_rate_at_k(y_true, y_score, k=1)
     0.5
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, _hit_rate(choices), average)
+    return 1.0 * (choices.ranking.row_sums() > 0)

@@ -2,20 +2,29 @@
 
 A metric is either a ratio of two weighted sums over rows, or a function of the labels'
 confusion matrices, which are such sums too. So it can be added up over batches, or
-weighted anew. A decorator on its public function says which, and enters it here.
+weighted anew.
+
+A metric is written as its definition alone. `declare` gives it the arguments of its
+family, completes its docstring, and enters it in the table::
+
+    @declare(OF_COUNTS)
+    def label_coverage_at_k(counts):
+        return float(np.mean(counts[0] > 0))
 """
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import partial
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
+from functools import partial, wraps
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from ..objectives._per_label import Ratio
-from ._averaging import LABEL_AVERAGES, over_labels, row_values
-from ._choices import Choices
-from ._docs import Function, document_metric
+from ._docs import document_metric
+
+Definition = TypeVar("Definition", bound=Callable)
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class RowTerms(NamedTuple):
@@ -31,18 +40,16 @@ class RowTerms(NamedTuple):
         return cls(values, np.ones(len(values)))
 
 
-# From the choices, the columns to evaluate, and each label's inverse propensity.
-OfRows: TypeAlias = Callable[[Choices, np.ndarray, np.ndarray | None], RowTerms]
-# From the labels' ``tp, fp, fn, tn``.
-OfCounts: TypeAlias = Callable[[np.ndarray], float]
-
-
 class Metric(NamedTuple):
-    """A metric's public function, and the form in which it can be added up, if any."""
+    """A metric's public function, and the form in which it can be added up, if any.
 
-    function: Callable[..., float]
-    of_rows: OfRows | None = None
-    of_counts: OfCounts | None = None
+    `of_rows` takes the choices, the columns to evaluate and the inverse propensities.
+    `of_counts` takes the labels' ``tp, fp, fn, tn``.
+    """
+
+    function: Callable[..., Any]
+    of_rows: Callable[..., RowTerms] | None = None
+    of_counts: Callable[[np.ndarray], float] | None = None
     greater_is_better: bool = True
 
     @property
@@ -50,58 +57,65 @@ class Metric(NamedTuple):
         """The parameters of the public function."""
         return inspect.signature(self.function).parameters
 
-    @property
-    def needs_rewards(self) -> bool:
-        """Whether it takes inverse propensities."""
-        return "inverse_propensity" in self.parameters
-
 
 METRICS: dict[str, Metric] = {}
 
 
-def declare(
-    *,
-    of_rows: OfRows | None = None,
-    of_counts: OfCounts | None = None,
-    greater_is_better: bool = True,
-) -> Callable[[Function], Function]:
-    """Enter the function ``<name>_at_k`` as the metric `name`, and document it."""
+@dataclass(frozen=True)
+class Family(Generic[Definition, Arguments, Result]):
+    """Metrics that take the same arguments, and differ only in their definition.
 
-    def enter(function: Function) -> Function:
-        name = function.__name__.removesuffix("_at_k")
-        METRICS[name] = Metric(function, of_rows, of_counts, greater_is_better)
-        return document_metric(function)
-
-    return enter
-
-
-def declare_mean(
-    per_row: Callable[[Choices], np.ndarray],
-) -> Callable[[Function], Function]:
-    """Declare the mean of a value per row, in which every label counts."""
-    return declare(of_rows=lambda choices, *_: RowTerms.of_mean(per_row(choices)))
-
-
-def declare_ratio(objective: Ratio | None) -> Callable[[Function], Function]:
-    """Declare a ratio of counts over rows, and also in each average over labels.
-
-    None stands for an objective that depends on an argument of the function.
+    Each function takes a definition first. `evaluate` then takes the user's arguments,
+    and the others those of a `Metric`'s. `returns` documents the result. With
+    `label_averages`, `of_counts` also takes one of them as `average`.
     """
 
-    def enter(function: Function) -> Function:
-        name = function.__name__.removesuffix("_at_k")
-        for average in LABEL_AVERAGES:
+    evaluate: Callable[Concatenate[Definition, Arguments], Result]
+    returns: str
+    of_rows: Callable[..., RowTerms] | None = None
+    of_counts: Callable[..., float] | None = None
+    label_averages: tuple[str, ...] = ()
+
+
+def declare(
+    family: Family[Definition, Arguments, Result], *, greater_is_better: bool = True
+) -> Callable[[Definition], Callable[Arguments, Result]]:
+    """Turn the definition ``<name>_at_k`` into that public function, and enter it."""
+
+    def publish(definition: Definition) -> Callable[Arguments, Result]:
+        function: Callable[..., Result] = _with_arguments(family.evaluate, definition)
+        document_metric(family.returns)(function)
+        name = definition.__name__.removesuffix("_at_k")
+        of_rows = family.of_rows and partial(family.of_rows, definition)
+        of_counts = family.of_counts and partial(family.of_counts, definition)
+        for average in family.label_averages:
             METRICS[f"{average}_{name}"] = Metric(
                 partial(function, average=average),
-                of_counts=objective
-                and partial(over_labels, objective=objective, average=average),
+                of_counts=of_counts and partial(of_counts, average=average),
+                greater_is_better=greater_is_better,
             )
-        return declare(of_rows=objective and partial(_ratios, objective))(function)
+        of_counts = None if family.label_averages else of_counts
+        METRICS[name] = Metric(function, of_rows, of_counts, greater_is_better)
+        return function
 
-    return enter
+    return publish
 
 
-def _ratios(
-    objective: Ratio, choices: Choices, columns: np.ndarray, rewards: object
-) -> RowTerms:
-    return RowTerms.of_mean(row_values(choices, objective, columns))
+def _with_arguments(
+    evaluate: Callable[Concatenate[Definition, Arguments], Result],
+    definition: Definition,
+) -> Callable[Arguments, Result]:
+    """Bind `evaluate` to a definition, under the definition's name and docstring."""
+    signature = inspect.signature(partial(evaluate, definition))
+
+    @wraps(definition)
+    def function(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        try:
+            signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{definition.__name__}() {error}") from None
+        return evaluate(definition, *args, **kwargs)
+
+    vars(function)["__signature__"] = signature
+    function.__annotations__ = dict(list(evaluate.__annotations__.items())[1:])
+    return function

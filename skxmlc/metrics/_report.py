@@ -2,19 +2,22 @@
 
 from collections.abc import Iterable
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from .._inputs.checks import check_number
 from .._inputs.label_matrix import label_counts
 from .._inputs.target import Target
-from ._arguments import check_choices
+from .._utils.types import Labels, Names, PerLabelValues, Weights
+from ._arguments import Scores, check_choices
 from ._choices import select_labels
 from ._propensity import check_rewards
 from ._registry import METRICS
 from ._table import ResultTable, as_text
-from ._tally import REPORTED, Tally
+from ._tally import Tally
+
+# The lines of a report that come from the labels' counts.
+_PER_LABEL = "macro_precision", "macro_recall", "macro_f1", "label_coverage"
 
 
 class Report(ResultTable):
@@ -47,14 +50,14 @@ class Report(ResultTable):
 
 
 def report_at_k(
-    y_true: Any,
-    y_score: Any,
+    y_true: Labels,
+    y_score: Scores,
     *,
     k: int | Iterable[int] = (1, 3, 5),
-    labels: Any = None,
-    y_train: Any = None,
-    inverse_propensity: Any = None,
-    sample_weight: Any = None,
+    labels: Names = None,
+    y_train: Labels | None = None,
+    inverse_propensity: PerLabelValues | None = None,
+    sample_weight: Weights = None,
     n_jobs: int | None = None,
 ) -> Report:
     """Tabulate the main metrics for several k, with common and rare labels apart.
@@ -117,21 +120,23 @@ def report_at_k(
     return tabulate(tally, choices.truth, labels, y_train)
 
 
-def tabulate(tally: Tally, truth: Target, labels: Any, y_train: Any) -> Report:
+def tabulate(
+    tally: Tally, truth: Target, labels: Names, y_train: Labels | None
+) -> Report:
     """Turn sums into a report. `truth` only has to say what their labels are."""
     truth, columns = select_labels(truth, labels)
     tally = tally.widened(truth.n_labels)
-    counts = tally.positives if y_train is None else _training_counts(truth, y_train)
+    counts = tally.positives if y_train is None else training_counts(truth, y_train)
     groups = {
         name: np.intersect1d(group, columns, assume_unique=True)
-        for name, group in _thirds(counts, truth.n_labels).items()
+        for name, group in frequency_groups(counts, truth.n_labels).items()
     }
     report = Report()
     report.groups = {
         name: truth.classes[group] if truth.form == "tags" else group
         for name, group in groups.items()
     }
-    metrics = {name: f for name in REPORTED if (f := METRICS[name].of_counts)}
+    metrics = {name: f for name in _PER_LABEL if (f := METRICS[name].of_counts)}
     for k in tally.budgets:
         values, confusion = tally.row_means(k), tally.confusion(k)
         for name, of_counts in metrics.items():
@@ -144,7 +149,7 @@ def tabulate(tally: Tally, truth: Target, labels: Any, y_train: Any) -> Report:
     return report
 
 
-def check_budgets(k: Any) -> list[int]:
+def check_budgets(k: int | Iterable[int]) -> list[int]:
     """Return the distinct budgets of a `k` that is one or several."""
     budgets = list(k) if np.iterable(k) and not isinstance(k, str) else [k]
     if not budgets:
@@ -152,17 +157,17 @@ def check_budgets(k: Any) -> list[int]:
     return list(dict.fromkeys(check_number(k, "k", 1, integer=True) for k in budgets))
 
 
-def label_frequencies(truth: Target, y_train: Any, weight: np.ndarray) -> np.ndarray:
-    """Count the training rows of each label, and then of those that only they have.
-
-    Without `y_train`, the true rows are counted with their weights.
-    """
+def label_frequencies(
+    truth: Target, y_train: Labels | Target | None, weight: np.ndarray
+) -> np.ndarray:
+    """Return `training_counts`, or without `y_train` the weight of the true rows."""
     if y_train is None:
         return label_counts(truth.Y, weight)
-    return _training_counts(truth, y_train)
+    return training_counts(truth, y_train)
 
 
-def _training_counts(truth: Target, y_train: Any) -> np.ndarray:
+def training_counts(truth: Target, y_train: Labels | Target) -> np.ndarray:
+    """Count the training rows of each label, and then of those that only they have."""
     training = Target.read(y_train, "y_train")
     training, columns = training.aligned(truth.axis, "y_train")
     if columns is None:
@@ -178,14 +183,8 @@ def _training_counts(truth: Target, y_train: Any) -> np.ndarray:
     return counts
 
 
-def frequency_groups(
-    truth: Target, y_train: Any, weight: np.ndarray
-) -> dict[str, np.ndarray]:
+def frequency_groups(counts: np.ndarray, n_labels: int) -> dict[str, np.ndarray]:
     """Group labels by the share of occurrences that more frequent labels hold."""
-    return _thirds(label_frequencies(truth, y_train, weight), truth.n_labels)
-
-
-def _thirds(counts: np.ndarray, n_labels: int) -> dict[str, np.ndarray]:
     descending = np.sort(counts)[::-1]
     running = np.append(0.0, np.cumsum(descending))
     ahead = running[np.searchsorted(-descending, -counts[:n_labels])]

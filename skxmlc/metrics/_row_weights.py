@@ -1,15 +1,14 @@
 """What a hit is worth in each row, for metrics that divide by the row's best score."""
 
-from typing import Any
-
 import numpy as np
 
 from .._inputs.checks import check_k, check_number, check_option
 from .._inputs.target import Target
+from .._utils.types import CSR, Labels
 from ._ranking import ideal_dcg
 
 
-def row_weights(y: Any, *, k: int, metric: str = "ndcg") -> np.ndarray:
+def row_weights(y: Labels, *, k: int, metric: str = "ndcg") -> np.ndarray:
     """Compute the row weights under which a model learns the best ranking for NDCG@k.
 
     Multiply each row's loss by its weight. A loss that estimates probabilities, such as
@@ -48,7 +47,7 @@ def row_weights(y: Any, *, k: int, metric: str = "ndcg") -> np.ndarray:
     return worth_of_a_hit(target.Y, k, metric)
 
 
-def worth_of_a_hit(Y: Any, k: int, metric: str) -> np.ndarray:
+def worth_of_a_hit(Y: CSR, k: int, metric: str) -> np.ndarray:
     """Return each row's weight. An empty row has no hit, so any constant serves."""
     n_true = np.maximum(np.diff(Y.indptr), 1)
     return 1 / (n_true if metric == "recall" else ideal_dcg(n_true, k))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,13 +10,14 @@ from .._inputs.checks import as_numbers, check_n_jobs, check_sample_weight
 from .._inputs.names import LabelAxis, joined_names
 from .._inputs.per_label import _labels_of
 from .._inputs.target import Form, Target
+from .._utils.types import Labels, Names, PerLabelValues, Weights
 from ..persistence import Saveable
-from ._arguments import read_hits, require_labels
+from ._arguments import Scores, read_hits, require_labels
 from ._choices import Choices
 from ._propensity import check_rewards
 from ._report import Report, check_budgets, tabulate
 from ._tally import Tally
-from ._vocabulary import column_sets, in_shared_columns, usual_order
+from ._vocabulary import FrameColumns, column_sets, in_shared_columns, usual_order
 
 
 class RunningReport(Saveable):
@@ -58,9 +58,9 @@ class RunningReport(Saveable):
         self,
         *,
         k: int | Iterable[int] = (1, 3, 5),
-        labels: Any = None,
-        y_train: Any = None,
-        inverse_propensity: Any = None,
+        labels: Names = None,
+        y_train: Labels | None = None,
+        inverse_propensity: PerLabelValues | None = None,
         n_jobs: int | None = None,
     ) -> None:
         check_n_jobs(n_jobs)
@@ -80,9 +80,11 @@ class RunningReport(Saveable):
         self._n_rows = 0
         self._form: Form = "sparse"
         self._names: np.ndarray | None = None
-        self._frames: list[set[Any] | None] = [None, None]
+        self._frames: FrameColumns = [None, None]
 
-    def update(self, y_true: Any, y_score: Any, *, sample_weight: Any = None) -> None:
+    def update(
+        self, y_true: Labels, y_score: Scores, *, sample_weight: Weights = None
+    ) -> None:
         """Add a batch of rows. One that is refused leaves the report as it was.
 
         Parameters
@@ -134,7 +136,7 @@ class RunningReport(Saveable):
             check_rewards(self._rewards, truth.axis)  # No batch had to match any.
         return tabulate(tally, truth, self._labels, self._y_train)
 
-    def _check_same_labels(self, truth: Target, frames: list[set[Any] | None]) -> None:
+    def _check_same_labels(self, truth: Target, frames: FrameColumns) -> None:
         remedy = "Give every batch the same labels, or call reset() first."
         sides = zip(["y_true", "y_score"], self._frames, frames, strict=True)
         for side, before, now in sides:
@@ -173,13 +175,13 @@ class RunningReport(Saveable):
         return rewards[: truth.n_labels]
 
 
-def _is_empty(batch: Any) -> bool:
-    if hasattr(batch, "shape"):
-        return tuple(batch.shape[:1]) == (0,)
-    return isinstance(batch, list | tuple) and not batch
+def _is_empty(batch: Labels | Scores) -> bool:
+    if isinstance(batch, list | tuple):
+        return not batch
+    return tuple(getattr(batch, "shape", ())[:1]) == (0,)
 
 
-def _check_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
+def _check_weight(sample_weight: Weights, n_rows: int) -> np.ndarray:
     """Allow what one call does not: that all these rows weigh nothing."""
     if sample_weight is not None:
         weight = as_numbers(sample_weight, "sample_weight")
@@ -188,7 +190,7 @@ def _check_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
     return check_sample_weight(sample_weight, n_rows)
 
 
-def _describe(form: Form, names: Any, frames: list[set[Any] | None]) -> str:
+def _describe(form: Form, names: np.ndarray | None, frames: FrameColumns) -> str:
     """Say in what way a batch gives its labels."""
     if names is None:
         return "columns without names"

@@ -1,8 +1,5 @@
 """Ranking a `y_score` matrix, which may hold scores or a 0/1 prediction."""
 
-import warnings
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
@@ -12,20 +9,22 @@ from .._inputs.checks import as_lazy_matrix, as_matrix, canonical_csr, check_flo
 from .._inputs.label_matrix import check_label_matrix
 from .._inputs.masks import without_mask
 from .._inputs.target import Target
+from .._utils.types import Matrix
+from .._utils.warn import warn_caller
 
 # This many rows that each hold every column number once are no coincidence.
 _ROWS_TO_INSPECT = 20
 
 
-def as_score_matrix(y_score: Any) -> Any:
+def as_score_matrix(y_score: object) -> Matrix:
     """Validate the container. A masked cell is never chosen."""
-    is_masked = np.ma.isMaskedArray(y_score) and y_score.dtype.kind in "biu"
-    if is_masked and np.isin(y_score.compressed(), [0, 1]).all():
-        y_score = y_score.filled(0)
+    if isinstance(y_score, np.ma.MaskedArray) and y_score.dtype.kind in "biu":
+        is_prediction = np.isin(y_score.compressed(), [0, 1]).all()
+        y_score = y_score.filled(0) if is_prediction else y_score
     return as_lazy_matrix(without_mask(y_score), "y_score")
 
 
-def rank_matrix(scores: Any, k: int, truth: Target, n_jobs: int | None) -> Ranking:
+def rank_matrix(scores: Matrix, k: int, truth: Target, n_jobs: int | None) -> Ranking:
     """Return each row's best labels. Of a 0/1 prediction, only the ones can be."""
     blocks = split_matrix(scores)
     if scores.dtype.kind != "f" and all(blocks.gather(_is_0_or_1, n_jobs)):
@@ -42,16 +41,15 @@ def rank_matrix(scores: Any, k: int, truth: Target, n_jobs: int | None) -> Ranki
     # `predict` answers in the type of y, so beside true floats this is a prediction.
     if truth.dtype.kind == "f":
         return ranking.kept(is_one)
-    warnings.warn(
+    warn_caller(
         "y_score holds only 0.0 and 1.0, which are read as scores, so zeros fill the "
         f"rows that have fewer than k={k} ones. If it is a prediction, pass "
-        "y_score.astype(bool).",
-        stacklevel=5,
+        "y_score.astype(bool)."
     )
     return ranking
 
 
-def _is_0_or_1(scores: Any, n_jobs: int | None) -> bool:
+def _is_0_or_1(scores: Matrix, n_jobs: int | None) -> bool:
     values = as_matrix(without_mask(scores), "y_score")
     if sparse.issparse(values):
         values = canonical_csr(values, "y_score", n_jobs).data
@@ -60,16 +58,16 @@ def _is_0_or_1(scores: Any, n_jobs: int | None) -> bool:
     return values.min(initial=0) == 0 and values.max(initial=0) <= 1
 
 
-def _rank_ones(prediction: Any, k: int, n_jobs: int | None) -> Ranking:
+def _rank_ones(prediction: Matrix, k: int, n_jobs: int | None) -> Ranking:
     return _rank(check_label_matrix(prediction, "y_score", n_jobs), k, n_jobs)
 
 
-def _rank(scores: Any, k: int, n_jobs: int | None) -> Ranking:
+def _rank(scores: Matrix, k: int, n_jobs: int | None) -> Ranking:
     scores = check_floats(without_mask(scores), "y_score", n_jobs)
     return rank(scores, k, check_as="y_score", n_jobs=n_jobs)
 
 
-def _warn_of_column_numbers(scores: Any) -> None:
+def _warn_of_column_numbers(scores: Matrix) -> None:
     """Warn if each row is an order of the columns, as ``argsort`` gives."""
     n_labels = scores.shape[1]
     if sparse.issparse(getattr(scores, "_meta", scores)) or n_labels < 3:
@@ -82,9 +80,8 @@ def _warn_of_column_numbers(scores: Any) -> None:
             return
         if rows[0].max() != first + n_labels - 1 or (np.diff(np.sort(rows)) != 1).any():
             return
-    warnings.warn(
+    warn_caller(
         "The rows of y_score look like rankings: each holds every column number once, "
         "as argsort gives. They are read as scores, where a larger number is better. "
-        "Pass the scores themselves.",
-        stacklevel=6,
+        "Pass the scores themselves."
     )

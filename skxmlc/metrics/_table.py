@@ -1,5 +1,6 @@
 """Results that are plain dicts to a program, and tables to a reader."""
 
+from collections.abc import Sequence
 from html import escape
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ _MOST_LINES = 60
 _LINES_AT_EACH_END = 10
 
 
-class ResultTable(Saveable, dict[str, dict[Any, Any]]):
+class ResultTable(Saveable, dict[str, dict[Any, float]]):
     """``table[column][line]``, which is also what ``pandas.DataFrame`` takes."""
 
     def _cells(self) -> tuple[list[list[str]], int]:
@@ -24,10 +25,9 @@ class ResultTable(Saveable, dict[str, dict[Any, Any]]):
         # As in pandas, keys that are all tuples name a line by several cells.
         sizes = {len(key) if isinstance(key, tuple) else 0 for key in shown}
         n_parts = sizes.pop() if len(sizes) == 1 else 0
-        header = [""] * (n_parts or 1) + list(self)
-        lines = [
-            [*map(str, key if n_parts else [key])]
-            + [column.get(key, "") for column in self.values()]
+        header, columns = [""] * (n_parts or 1) + list(self), self.values()
+        lines: list[Sequence[object]] = [
+            [*map(str, key if n_parts else [key]), *(c.get(key, "") for c in columns)]
             for key in shown
         ]
         if is_long:
@@ -63,10 +63,10 @@ class ResultTable(Saveable, dict[str, dict[Any, Any]]):
         )
 
 
-def as_text(lines: list[list[Any]]) -> list[list[str]]:
+def as_text(lines: Sequence[Sequence[object]]) -> list[list[str]]:
     """Format each cell. A name with a control character shows it as an escape."""
 
-    def text(cell: Any) -> str:
+    def text(cell: object) -> str:
         shown = f"{cell:.4f}" if isinstance(cell, float) else str(cell)
         return shown if shown.isprintable() else repr(shown)
 

@@ -2,20 +2,17 @@
 
 from copy import copy
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from .._core.counting import complete_confusion
+from .._utils.types import Names
 from ..persistence import Saveable
 from ._choices import Choices, rescaled
 from ._registry import METRICS
 
-# The lines of a report, in order.
-REPORTED = (
-    *("precision", "recall", "ndcg", "ps_precision", "ps_ndcg"),
-    *("macro_precision", "macro_recall", "macro_f1", "label_coverage"),
-)
+# The lines of a report that are sums over rows, without and with inverse propensities.
+_PER_ROW, _REWARDED = ("precision", "recall", "ndcg"), ("ps_precision", "ps_ndcg")
 
 
 class Tally(Saveable):
@@ -38,16 +35,12 @@ class Tally(Saveable):
         """The total weight of each label's true rows."""
         return self.counts[0]
 
-    def add(self, choices: Choices, labels: Any, rewards: np.ndarray | None) -> None:
+    def add(self, choices: Choices, labels: Names, rewards: np.ndarray | None) -> None:
         """Count more rows. They have the labels so far, and maybe further ones."""
         Y, weight = choices.truth.Y, choices.weight
         choices, columns = choices.select(labels, warn=False)
-        metrics = {
-            name: of_rows
-            for name in REPORTED
-            if (of_rows := METRICS[name].of_rows)
-            and (rewards is not None or not METRICS[name].needs_rewards)
-        }
+        names = _PER_ROW + (_REWARDED if rewards is not None else ())
+        metrics = {name: f for name in names if (f := METRICS[name].of_rows)}
         relative, exponent = rescaled(weight)
 
         self.weight += weight.sum()

@@ -1,6 +1,7 @@
 """One set of columns for labels that come in parts: in batches, or from systems."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -8,9 +9,12 @@ from .._inputs.names import as_names, check_names, column_names
 from .._inputs.target import Target
 from ._choices import Choices
 
+# The names of the columns of y_true and of y_score, where they are frames.
+FrameColumns: TypeAlias = list[set[Hashable] | None]
 
-def column_sets(truth: Target, y_score: Any) -> list[set[Any] | None]:
-    """Return the names of the columns of each side, where it is a frame."""
+
+def column_sets(truth: Target, y_score: object) -> FrameColumns:
+    """Return the names of the columns of each side."""
     sides = truth.names if truth.is_matrix else None, column_names(y_score)
     return [None if names is None else set(names.tolist()) for names in sides]
 
@@ -34,7 +38,7 @@ def in_shared_columns(choices: Choices, known: np.ndarray) -> Choices:
     return choices.in_columns(np.array(columns, np.intp), known)
 
 
-def usual_order(names: np.ndarray, frames: list[set[Any] | None]) -> np.ndarray:
+def usual_order(names: np.ndarray, frames: FrameColumns) -> np.ndarray:
     """Order labels as one call does: the frames' columns, then other tags sorted."""
     framed, listed = set().union(*filter(None, frames)), names.tolist()
     first = [j for j, name in enumerate(listed) if name in framed]

@@ -1,12 +1,13 @@
 """Objectives that are built from another one, and objectives by name."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._inputs.checks import check_number, check_option, check_vector
-from ._objective import EPSILON, Function, Objective
+from ._objective import EPSILON, Function, Objective, Rates
 from ._per_label import (
     BalancedAccuracy,
     FBeta,
@@ -17,13 +18,16 @@ from ._per_label import (
     Recall,
 )
 
+# Whatever a `metric` parameter takes.
+MetricLike: TypeAlias = str | Objective | Callable[..., ArrayLike]
+
 # A mean with p <= 0 is 0 as long as any label's value is, so a search would never leave
 # top-k. To the search, values are therefore no lower than this.
 _LEAST_VALUE = 1e-4
 
 
-def _per_label_values(outer: "LabelWeighted | PowerMean", *rates: Any) -> np.ndarray:
-    values = get_objective(outer.metric)(*rates)
+def _per_label_values(outer: "LabelWeighted | PowerMean", *rates: Rates) -> np.ndarray:
+    values = np.asarray(get_objective(outer.metric)(*rates))
     if np.shape(values) != np.shape(rates[0]):
         raise ValueError(
             f"{type(outer).__name__} needs a metric with one value per label, but "
@@ -52,7 +56,7 @@ class LabelWeighted(Objective):
     array([0.75, 0.25])
     """
 
-    def __init__(self, metric: Any, weights: Any) -> None:
+    def __init__(self, metric: MetricLike, weights: ArrayLike) -> None:
         self.metric = metric
         self.weights = weights
 
@@ -62,11 +66,11 @@ class LabelWeighted(Objective):
             raise ValueError("weights is all zero. Give some label a positive weight.")
         return weights / weights.mean()
 
-    def __call__(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return one value per label."""
         return self._scale(len(tp)) * _per_label_values(self, tp, fp, fn, tn)
 
-    def gradient(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
         gradient = get_objective(self.metric).gradient(tp, fp, fn, tn)
         return self._scale(len(tp)) * gradient
@@ -94,14 +98,14 @@ class Micro(Objective):
     0.25
     """
 
-    def __init__(self, metric: Any) -> None:
+    def __init__(self, metric: MetricLike) -> None:
         self.metric = metric
 
-    def __call__(self, tp: Any, fp: Any, fn: Any, tn: Any) -> float:
+    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> float:
         """Return one number."""
         return float(np.mean(get_objective(self.metric)(*_pooled(tp, fp, fn, tn))))
 
-    def gradient(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
         gradient = get_objective(self.metric).gradient(*_pooled(tp, fp, fn, tn))
         return np.repeat(gradient / len(tp), len(tp), axis=1)
@@ -111,7 +115,7 @@ class Micro(Objective):
         return np.repeat(gain / rates.shape[1], rates.shape[1], axis=1)
 
 
-def _pooled(*rates: Any) -> np.ndarray:
+def _pooled(*rates: Rates) -> np.ndarray:
     return np.reshape(rates, (4, -1)).mean(axis=1, keepdims=True)
 
 
@@ -137,15 +141,15 @@ class PowerMean(Objective):
     0.5
     """
 
-    def __init__(self, metric: Any, p: float) -> None:
+    def __init__(self, metric: MetricLike, p: float) -> None:
         self.metric = metric
         self.p = p
 
-    def __call__(self, tp: Any, fp: Any, fn: Any, tn: Any) -> float:
+    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> float:
         """Return one number."""
         return self._mean(self._values(np.array([tp, fp, fn, tn], np.float64)))
 
-    def gradient(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
         rates = np.array([tp, fp, fn, tn], np.float64)
         slopes = self._slopes(self._values(rates))
@@ -208,7 +212,7 @@ NAMED: dict[str, Callable[[], Objective]] = {
 }
 
 
-def get_objective(metric: Any) -> Objective:
+def get_objective(metric: MetricLike) -> Objective:
     """Turn whatever a `metric` parameter accepts into an objective.
 
     Parameters

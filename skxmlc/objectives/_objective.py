@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..persistence import Saveable
+
+# One of tp, fp, fn and tn, for each label.
+Rates: TypeAlias = np.ndarray
 
 # Added to every rate before differentiating: G-mean's slope is infinite at tp = 0.
 EPSILON = 1e-9
@@ -16,7 +19,7 @@ _MOST_LABELS_WITHOUT_GRADIENT = 10_000
 
 
 class Objective(Saveable, BaseEstimator, ABC):
-    """Base class of objectives. Its parameters can be tuned, as ``metric__beta``.
+    """The superclass of objectives. Its parameters can be tuned, as ``metric__beta``.
 
     A subclass defines ``__call__``, which returns one value per label or one number for
     all. It defines `gradient` too if it knows better than finite differences. For one
@@ -34,10 +37,12 @@ class Objective(Saveable, BaseEstimator, ABC):
     """
 
     @abstractmethod
-    def __call__(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
+    def __call__(
+        self, tp: Rates, fp: Rates, fn: Rates, tn: Rates
+    ) -> np.ndarray | float:
         """Return one value per label, or one number."""
 
-    def gradient(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Differentiate each label's value, or the one number, by that label's entries.
 
         Parameters
@@ -64,11 +69,11 @@ class Objective(Saveable, BaseEstimator, ABC):
         return (rises / (high - low)).reshape(4, *np.shape(tp))
 
     def _rise(
-        self, point: np.ndarray, low: np.ndarray, high: np.ndarray, labels: Any
+        self, point: np.ndarray, low: np.ndarray, high: np.ndarray, labels: np.ndarray
     ) -> np.ndarray:
         """Return what each label adds by going from `low` to `high`, all by itself."""
         if np.ndim(values := self(*high)):
-            return (values - self(*low))[labels]
+            return np.subtract(values, self(*low))[labels]
         if len(labels) > _MOST_LABELS_WITHOUT_GRADIENT:
             raise ValueError(
                 f"metric ties {len(labels):,} labels together, but finite differences "
@@ -86,7 +91,7 @@ class Objective(Saveable, BaseEstimator, ABC):
 
     def _value(self, rates: np.ndarray) -> float:
         """Return the one number that a search maximises."""
-        return np.mean(self(*rates))
+        return float(np.mean(self(*rates)))
 
     def _value_between(self, start: np.ndarray, end: np.ndarray) -> Callable:
         """Return `_value` as a function of the step from `start` to `end`."""
@@ -119,13 +124,13 @@ class Objective(Saveable, BaseEstimator, ABC):
     def _is_per_label(self, n_labels: int) -> bool:
         """Tell whether each label has a value that depends on its own entries alone."""
         point, other = trial_rates(n_labels, 0), trial_rates(n_labels, 1)
-        if np.ndim(values := self(*point)) == 0:
+        if np.ndim(values := np.asarray(self(*point))) == 0:
             return False
         # Any two labels differ in some bit, so each is seen to move without the other.
         for bit in range((n_labels - 1).bit_length()):
             has_bit = np.arange(n_labels) >> bit & 1 == 1
             for stays in has_bit, ~has_bit:
-                after = self(*np.where(stays, point, other))[stays]
+                after = np.asarray(self(*np.where(stays, point, other)))[stays]
                 if not np.allclose(after, values[stays], 1e-12, 0, equal_nan=True):
                     return False
         return True
@@ -143,7 +148,9 @@ class Function(Objective):
     def __init__(self, function: Callable) -> None:
         self.function = function
 
-    def __call__(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
+    def __call__(
+        self, tp: Rates, fp: Rates, fn: Rates, tn: Rates
+    ) -> np.ndarray | float:
         """Return one value per label, or one number."""
         point = np.array([tp, fp, fn, tn], dtype=np.float64)
         on_boundary = (point == 0).any(axis=0)
@@ -159,12 +166,12 @@ class Function(Objective):
         return values[()]
 
 
-class Whole(Objective):
+class MeanOverLabels(Objective):
     """The mean of values that depend on other labels, differentiated as one number."""
 
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
 
-    def __call__(self, tp: Any, fp: Any, fn: Any, tn: Any) -> float:
+    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> float:
         """Return one number."""
-        return np.mean(self.objective(tp, fp, fn, tn))
+        return float(np.mean(self.objective(tp, fp, fn, tn)))

@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._inputs.checks import as_numbers, check_number
 from .._kernels import formulas
 from .._kernels.count import mean_ratio
-from ._objective import Objective
+from ._objective import Objective, Rates
 
 
 class _Separable(Objective):
@@ -19,29 +20,19 @@ class _Separable(Objective):
         return True
 
 
-class Ratio(_Separable):
-    """An objective that divides, and can be told what 0/0 is."""
-
-    @abstractmethod
-    def __call__(
-        self, tp: Any, fp: Any, fn: Any, tn: Any, zero_division: float = 0.0
-    ) -> np.ndarray:
-        """Return one value per label."""
-
-
-class _HitRatio(Ratio):
+class HitRatio(_Separable):
     """tp / (tp + u * fp + v * fn), for the costs u and v of the two errors."""
 
     @abstractmethod
     def _costs(self) -> tuple[float, float]: ...
 
     def __call__(
-        self, tp: Any, fp: Any, fn: Any, tn: Any, zero_division: float = 0.0
+        self, tp: Rates, fp: Rates, fn: Rates, tn: Rates, zero_division: float = 0.0
     ) -> np.ndarray:
         u, v = self._costs()
         return formulas.hit_ratio(tp, fp, fn, u, v, zero_division)
 
-    def gradient(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
         u, v = self._costs()
         errors = u * fp + v * fn
@@ -57,7 +48,7 @@ class _HitRatio(Ratio):
         return lambda step: mean_ratio(above, below, float(step))
 
 
-class Precision(_HitRatio):
+class Precision(HitRatio):
     """tp / (tp + fp).
 
     Examples
@@ -71,7 +62,7 @@ class Precision(_HitRatio):
         return 1.0, 0.0
 
 
-class Recall(_HitRatio):
+class Recall(HitRatio):
     """tp / (tp + fn).
 
     Examples
@@ -85,7 +76,7 @@ class Recall(_HitRatio):
         return 0.0, 1.0
 
 
-class Jaccard(_HitRatio):
+class Jaccard(HitRatio):
     """tp / (tp + fp + fn).
 
     Examples
@@ -99,7 +90,7 @@ class Jaccard(_HitRatio):
         return 1.0, 1.0
 
 
-class FBeta(_HitRatio):
+class FBeta(HitRatio):
     """(1 + beta^2) tp / ((1 + beta^2) tp + fp + beta^2 fn).
 
     Parameters
@@ -122,22 +113,21 @@ class FBeta(_HitRatio):
         return 1 / (1 + square), square / (1 + square)
 
 
-class _MeanOfRates(Ratio):
+class _MeanOfRates(_Separable):
     """A mean of the true positive rate p and the true negative rate q."""
 
-    @abstractmethod
-    def _mean(self, p: np.ndarray, q: np.ndarray) -> np.ndarray: ...
+    _mean: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
     @abstractmethod
-    def _slope(self, p: np.ndarray, q: np.ndarray) -> Any:
+    def _slope(self, p: np.ndarray, q: np.ndarray) -> np.ndarray | float:
         """Differentiate the mean by p. It is symmetric, so this serves q too."""
 
     def __call__(
-        self, tp: Any, fp: Any, fn: Any, tn: Any, zero_division: float = 0.0
+        self, tp: Rates, fp: Rates, fn: Rates, tn: Rates, zero_division: float = 0.0
     ) -> np.ndarray:
         return self._mean(*formulas.true_rates(tp, fp, fn, tn, zero_division))
 
-    def gradient(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
         positives, negatives = tp + fn, tn + fp
         p, q = tp / positives, tn / negatives
@@ -156,10 +146,9 @@ class BalancedAccuracy(_MeanOfRates):
     0.5625
     """
 
-    def _mean(self, p: np.ndarray, q: np.ndarray) -> np.ndarray:
-        return formulas.arithmetic_mean(p, q)
+    _mean = staticmethod(formulas.arithmetic_mean)
 
-    def _slope(self, p: np.ndarray, q: np.ndarray) -> Any:
+    def _slope(self, p: np.ndarray, q: np.ndarray) -> np.ndarray | float:
         return 0.5
 
 
@@ -173,10 +162,9 @@ class GMean(_MeanOfRates):
     0.559
     """
 
-    def _mean(self, p: np.ndarray, q: np.ndarray) -> np.ndarray:
-        return formulas.geometric_mean(p, q)
+    _mean = staticmethod(formulas.geometric_mean)
 
-    def _slope(self, p: np.ndarray, q: np.ndarray) -> Any:
+    def _slope(self, p: np.ndarray, q: np.ndarray) -> np.ndarray | float:
         return np.sqrt(q / p) / 2
 
 
@@ -190,11 +178,14 @@ class HMean(_MeanOfRates):
     0.5556
     """
 
-    def _mean(self, p: np.ndarray, q: np.ndarray) -> np.ndarray:
-        return formulas.harmonic_mean(p, q)
+    _mean = staticmethod(formulas.harmonic_mean)
 
-    def _slope(self, p: np.ndarray, q: np.ndarray) -> Any:
+    def _slope(self, p: np.ndarray, q: np.ndarray) -> np.ndarray | float:
         return 2 * (q / (p + q)) ** 2
+
+
+# The objectives that divide, and so take `zero_division`.
+Ratio: TypeAlias = HitRatio | _MeanOfRates
 
 
 class LinearGain(_Separable):
@@ -214,14 +205,14 @@ class LinearGain(_Separable):
     array([1., 1.])
     """
 
-    def __init__(self, gain: Any) -> None:
+    def __init__(self, gain: ArrayLike) -> None:
         self.gain = gain
 
-    def __call__(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return one value per label."""
         return (self.gradient(tp, fp, fn, tn) * [tp, fp, fn, tn]).sum(axis=0)
 
-    def gradient(self, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray:
+    def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
         gain, shape = as_numbers(self.gain, "gain"), (len(tp), 2, 2)
         if gain.shape not in ((2, 2), shape):

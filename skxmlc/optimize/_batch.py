@@ -2,33 +2,35 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
+from .._core.counting import expected_counts
 from .._core.decision import Decision, is_at_most
 from .._core.exclusion import Exclusion, without_excluded
+from .._core.ranking import Ranking
 from .._inputs.checks import check_k, check_number, check_option, check_probabilities
 from .._inputs.names import LabelAxis, column_names
 from .._kernels.ascent import COVERAGE, LabelCounts, Terms, confusion
 from .._kernels.rows import Rows
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
 from .._utils.docs import with_shared_docs
-from .._utils.sparse import csr_from_parts
+from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..objectives import Micro, Objective, get_objective
-from ..objectives._combined import NAMED
+from ..objectives._combined import NAMED, MetricLike
 from ._batch_sweeps import (
-    Choice,
     CompiledSweeps,
     NumPySweeps,
+    Slots,
     label_by_label,
     sweeps_for,
     without_weights,
 )
-from ._utility import Utility
+from ._utility import Utility, check_finite
 
 _COVERAGE = "label_coverage"
 # Gains are differences of the metric's values, and as uncertain as their last digits.
@@ -37,18 +39,18 @@ _ROUNDING = 1e-14
 
 @with_shared_docs
 def predict_batch(
-    proba: Any,
+    proba: MatrixLike,
     *,
     k: int,
-    metric: Any = "f1",
+    metric: MetricLike = "f1",
     macro_weight: float = 1.0,
     budget: str = "exact",
     n_init: int = 2,
     max_iter: int = 100,
     tol: float = 1e-6,
-    random_state: Any = None,
-    exclude: Any = None,
-) -> Any:
+    random_state: Seed = None,
+    exclude: LabelLists = None,
+) -> Matrix:
     """Choose k labels per row to maximise a macro metric over this very batch.
 
     Block coordinate ascent visits the rows in random order, giving each its best
@@ -136,7 +138,8 @@ def predict_batch(
             ConvergenceWarning,
             stacklevel=2,
         )
-    chosen = search.indicator_matrix(best.labels)
+    slots = Ranking(best.labels, best.labels, search.slot_start)
+    chosen = slots.kept(best.labels >= 0).indicator(n_labels, np.int64)
     return chosen if sparse.issparse(proba) else chosen.toarray()
 
 
@@ -147,10 +150,10 @@ class _Result(NamedTuple):
 
 
 class _Search:
-    """A batch and its objective. Arrays over slots are flat, as in `Choice`."""
+    """A batch and its objective. Arrays over slots are flat, as in `Slots`."""
 
     def __init__(
-        self, proba: Any, decision: Decision, metric: Any, macro_weight: float
+        self, proba: Matrix, decision: Decision, metric: MetricLike, macro_weight: float
     ) -> None:
         (n_rows, n_labels), k, at_most = proba.shape, decision.k, decision.at_most
         self.proba, self.rows, self.k, self.at_most = proba, Rows.of(proba), k, at_most
@@ -158,27 +161,25 @@ class _Search:
         # A row that is never filled needs no more slots than it has entries.
         self.n_slots = np.minimum(self.sizes, k) if at_most else np.full(n_rows, k)
         self.slot_start = np.append(0, np.cumsum(self.n_slots, dtype=np.int64))
-        positives = _expected_positives(proba)
+        positives = expected_counts(proba, np.ones(n_rows))[0].copy()
         self.decision = replace(decision, priors=positives)
         hits, count, value = np.zeros((3, n_labels))
         self.tally = LabelCounts(hits, count, value, positives, float(n_rows))
 
         self.sweeps: CompiledSweeps | NumPySweeps
         self.pooled: Objective | None = None
-        weight, names = np.ones(n_labels), [*NAMED, _COVERAGE]
-        if (
-            isinstance(metric, str)
-            and check_option(metric, "metric", names) == _COVERAGE
-        ):
+        weight = np.ones(n_labels)
+        if isinstance(metric, str):
+            check_option(metric, "metric", [*NAMED, _COVERAGE])
+        if metric == _COVERAGE:
             self.sweeps = CompiledSweeps(self.tally, COVERAGE)
-        elif (
-            type((utility := Utility(metric, macro_weight, k, n_labels)).objective)
-            is Micro
-        ):
-            self.pooled = get_objective(utility.objective.metric)
         else:
-            objective, weight = without_weights(label_by_label(utility), n_labels)
-            self.sweeps = sweeps_for(objective, self.tally)
+            utility = Utility(metric, macro_weight, k, n_labels)
+            if type(utility.objective) is Micro:
+                self.pooled = get_objective(utility.objective.metric)
+            else:
+                objective, weight = without_weights(label_by_label(utility), n_labels)
+                self.sweeps = sweeps_for(objective, self.tally)
         self.weight = weight * macro_weight / n_labels
         self.hit_worth = (1 - macro_weight) / (k * n_rows)
 
@@ -219,12 +220,12 @@ class _Search:
         self.tally.hits[:] = self.tally.n_predicted[:] = 0
         self.sweeps.count_in(labels[labels >= 0], credit[labels >= 0])
         has_choice = np.flatnonzero(self.sizes > (0 if self.at_most else self.k))
-        choice = Choice(positions, self.slot_start)
+        slots = Slots(positions, self.slot_start)
         for _ in range(max_iter):
             scale = np.abs(self.weight * self.tally.value).max() + self.hit_worth
             terms = Terms(self.weight, self.hit_worth, self.at_most, _ROUNDING * scale)
             order = rng.permutation(has_choice)
-            moved, gain = self.sweeps.run(self.rows, order, choice, terms)
+            moved, gain = self.sweeps.run(self.rows, order, slots, terms)
             if converged := not moved or abs(gain) < tol:
                 break
         labels, credit = self._look_up(positions)
@@ -239,24 +240,18 @@ class _Search:
         """
         labels, credit = self._look_up(self.top_k())
         if self.at_most:
-            order, n_cells = (
-                np.argsort(-credit, kind="stable"),
-                np.prod(self.proba.shape, dtype=float),
-            )
-            hits, count = (
-                np.append(0, credit[order].cumsum()),
-                np.arange(len(order) + 1.0),
-            )
+            order = np.argsort(-credit, kind="stable")
+            n_cells = np.prod(self.proba.shape, dtype=float)
+            hits = np.append(0, credit[order].cumsum())
+            count = np.arange(len(order) + 1.0)
             counts = confusion(hits, count, self.tally.positives.sum(), n_cells)
             values = np.array(metric(*np.divide(counts, n_cells)), ndmin=1)
             if len(values) != len(hits):
                 raise ValueError(
                     "predict_batch needs Micro of a metric with a value per label."
                 )
-            utility = (
-                self.weight.sum() * Utility._finite(values, "value")
-                + self.hit_worth * hits
-            )
+            macro = self.weight.sum() * check_finite(values, "value")
+            utility = macro + self.hit_worth * hits
             labels[order[utility.argmax() :]] = -1
         return _Result(labels, 0.0, True)
 
@@ -273,37 +268,12 @@ class _Search:
             self.decision.fill(labels.reshape(-1, self.k))
         return labels, credit
 
-    def indicator_matrix(self, labels: np.ndarray) -> Any:
-        """Turn the labels of all slots into a 0/1 CSR matrix."""
-        held = np.flatnonzero(labels >= 0)
-        indptr = np.searchsorted(held, self.slot_start)
-        ones = np.ones(len(held), np.int64)
-        matrix = csr_from_parts(ones, labels[held], indptr, self.proba.shape[1])
-        matrix.sort_indices()
-        return matrix
-
 
 def _top_positions(rows: Rows, k: int) -> np.ndarray:
     """Return the positions of each row's k largest entries, row after row."""
     positions = np.empty((len(rows.indptr) - 1, k), np.int32)
-    values = np.empty(positions.shape)
     # Without column indices, the kernel answers with positions in the row.
-    select_top_k(
-        rows.data,
-        NO_INDICES,
-        rows.indptr,
-        NO_COEF,
-        NO_INDICES,
-        None,
-        False,
-        positions,
-        values,
-    )
+    entries = rows.data, NO_INDICES, rows.indptr
+    out = positions, np.empty(positions.shape)
+    select_top_k(*entries, NO_COEF, NO_INDICES, None, False, *out)
     return positions.ravel()
-
-
-def _expected_positives(proba: Any) -> np.ndarray:
-    """Sum each column, in double precision whatever the input's."""
-    if sparse.issparse(proba):
-        return np.ones(proba.shape[0]) @ proba
-    return proba.sum(axis=0, dtype=np.float64)

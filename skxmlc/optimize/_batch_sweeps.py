@@ -1,8 +1,9 @@
 """One pass of block ascent: compiled for built-in metrics, and in NumPy for others."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import boxcox
 
 from .. import objectives
@@ -10,14 +11,16 @@ from .._core.decision import optimal_rule
 from .._kernels import ascent
 from .._kernels.ascent import Formula, LabelCounts, Terms
 from .._kernels.rows import Rows, read_only
-from ._utility import Utility
+from ..objectives import Objective
+from ..objectives._per_label import HitRatio
+from ._utility import Utility, check_finite
 
-_MEANS = {
+_MEANS: dict[type, int] = {
     objectives.BalancedAccuracy: ascent.BALANCED_ACCURACY,
     objectives.GMean: ascent.GMEAN,
     objectives.HMean: ascent.HMEAN,
 }
-_HIT_RATIOS = {
+_HIT_RATIOS: dict[type, int] = {
     objectives.Precision: ascent.F_MEASURE,
     objectives.Recall: ascent.F_MEASURE,
     objectives.FBeta: ascent.F_MEASURE,
@@ -25,22 +28,22 @@ _HIT_RATIOS = {
 }
 
 
-class Choice(NamedTuple):
+class Slots(NamedTuple):
     """The labels that each row holds, as positions among its stored entries.
 
-    Row i has the slots ``positions[slot_start[i]:slot_start[i + 1]]``. An empty slot
+    Row i has the slots ``positions[starts[i]:starts[i + 1]]``. An empty slot
     holds -1, and comes after the full ones.
     """
 
     positions: np.ndarray
-    slot_start: np.ndarray
+    starts: np.ndarray
 
 
 class CompiledSweeps:
     """Visits rows in a kernel, at a cost in proportion to their candidates."""
 
     def __init__(
-        self, tally: LabelCounts, kind: int, u: Any = 0.0, v: Any = 0.0
+        self, tally: LabelCounts, kind: int, u: ArrayLike = 0.0, v: ArrayLike = 0.0
     ) -> None:
         u, v = (read_only(np.full(len(tally.value), x), np.float64) for x in (u, v))
         self.tally, self.formula = tally, Formula(kind, u, v)
@@ -50,22 +53,22 @@ class CompiledSweeps:
         ascent.count_in(self.formula, self.tally, labels, credit)
 
     def run(
-        self, rows: Rows, order: np.ndarray, choice: Choice, terms: Terms
+        self, rows: Rows, order: np.ndarray, slots: Slots, terms: Terms
     ) -> tuple[bool, float]:
         """Revise the rows in `order`; tell if any moved, and what they gained."""
-        return ascent.sweep(*rows, order, *choice, self.formula, self.tally, terms)
+        return ascent.sweep(*rows, order, *slots, self.formula, self.tally, terms)
 
 
 class NumPySweeps:
     """Calls the objective for each row, on all labels: it may tell them by position."""
 
-    def __init__(self, tally: LabelCounts, objective: objectives.Objective) -> None:
+    def __init__(self, tally: LabelCounts, objective: Objective) -> None:
         self.tally, self.objective = tally, objective
 
     def _values(self, hits: np.ndarray, count: np.ndarray) -> np.ndarray:
         n_rows = self.tally.n_rows
         counts = ascent.confusion(hits, count, self.tally.positives, n_rows)
-        return Utility._finite(self.objective(*np.divide(counts, n_rows)), "value")
+        return check_finite(self.objective(*np.divide(counts, n_rows)), "value")
 
     def count_in(self, labels: np.ndarray, credit: np.ndarray) -> None:
         """Enter the first choices, with their probabilities."""
@@ -75,7 +78,7 @@ class NumPySweeps:
         value[:] = self._values(hits, count)
 
     def run(
-        self, rows: Rows, order: np.ndarray, choice: Choice, terms: Terms
+        self, rows: Rows, order: np.ndarray, slots: Slots, terms: Terms
     ) -> tuple[bool, float]:
         """Revise the rows in `order`; tell if any moved, and what they gained."""
         hits, count, value, *_ = self.tally
@@ -85,7 +88,7 @@ class NumPySweeps:
         for row in order:
             entries = slice(rows.indptr[row], rows.indptr[row + 1])
             p = rows.data[entries].astype(np.float64)
-            held = choice.positions[choice.slot_start[row] : choice.slot_start[row + 1]]
+            held = slots.positions[slots.starts[row] : slots.starts[row + 1]]
             labels = every_label if rows.indices is None else rows.indices[entries]
 
             # One call serves the row: held labels are taken off, all others added.
@@ -106,7 +109,7 @@ class NumPySweeps:
         return any_moved, total
 
 
-def label_by_label(utility: Utility) -> objectives.Objective:
+def label_by_label(utility: Utility) -> Objective:
     """Return values per label whose mean rises and falls with the utility's metric."""
     objective = utility.objective
     if utility.is_per_label:
@@ -126,7 +129,9 @@ def label_by_label(utility: Utility) -> objectives.Objective:
     return objectives.get_objective(powers)
 
 
-def without_weights(objective: Any, n_labels: int) -> tuple[Any, np.ndarray]:
+def without_weights(
+    objective: Objective, n_labels: int
+) -> tuple[Objective, np.ndarray]:
     """Separate an objective from its weights per label, which are 1 if it has none."""
     weight = np.ones(n_labels)
     while type(objective) is objectives.LabelWeighted:
@@ -135,9 +140,11 @@ def without_weights(objective: Any, n_labels: int) -> tuple[Any, np.ndarray]:
     return objective, weight
 
 
-def sweeps_for(objective: Any, tally: LabelCounts) -> CompiledSweeps | NumPySweeps:
+def sweeps_for(
+    objective: Objective, tally: LabelCounts
+) -> CompiledSweeps | NumPySweeps:
     """Take the kernel where it applies. A subclass may compute something else."""
-    if type(objective) in _HIT_RATIOS:
+    if isinstance(objective, HitRatio) and type(objective) in _HIT_RATIOS:
         return CompiledSweeps(tally, _HIT_RATIOS[type(objective)], *objective._costs())
     if type(objective) in _MEANS:
         return CompiledSweeps(tally, _MEANS[type(objective)])

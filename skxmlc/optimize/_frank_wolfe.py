@@ -1,7 +1,6 @@
 """Frank-Wolfe over the confusion tensors that classifiers with a budget can reach."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +23,8 @@ from .._inputs.checks import (
 from .._inputs.label_matrix import as_row_counts, check_label_matrix, label_priors
 from .._inputs.names import LabelAxis, column_names
 from .._inputs.target import Target
+from .._utils.types import CSR, Labels, MatrixLike, Weights
+from ..objectives._combined import MetricLike
 from ..persistence import Saveable
 from ._line_search import line_search
 from ._mixture import Mixture
@@ -70,15 +71,15 @@ class FrankWolfeResult(Saveable):
 
 
 def frank_wolfe(
-    proba: Any,
-    y_true: Any,
+    proba: MatrixLike,
+    y_true: Labels | None,
     *,
     k: int,
-    metric: Any = "f1",
+    metric: MetricLike = "f1",
     macro_weight: float = 1.0,
     smoothing: float | str = 0,
     budget: str = "exact",
-    sample_weight: Any = None,
+    sample_weight: Weights = None,
     max_iter: int = 100,
     tol: float = 1e-6,
     n_jobs: int | None = None,
@@ -149,7 +150,7 @@ def frank_wolfe(
     return maximize(utility, sample, max_iter, tol, verbose)
 
 
-def _in_columns_of(proba: Any, y_true: Any, n_jobs: int | None) -> Any:
+def _in_columns_of(proba: MatrixLike, y_true: Labels | None, n_jobs: int | None) -> CSR:
     """Return the label matrix, without the labels that `proba` does not score."""
     if y_true is None:
         return sparse.csr_array(as_lazy_matrix(proba, "proba").shape, dtype=np.int8)
@@ -164,7 +165,7 @@ def _checked(block: Block, n_jobs: int | None) -> Block:
     return block._replace(matrix=check_probabilities(block.matrix, "proba", n_jobs))
 
 
-def check_stopping(max_iter: Any, tol: Any) -> None:
+def check_stopping(max_iter: int, tol: float) -> None:
     """Validate the parameters that end the search."""
     check_number(max_iter, "max_iter", 1, integer=True)
     check_number(tol, "tol", 0)

@@ -1,8 +1,7 @@
 """A random choice among linear rules."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_random_state
 
@@ -20,6 +19,7 @@ from .._inputs.checks import (
 )
 from .._inputs.names import LabelAxis, column_names
 from .._utils.docs import with_shared_docs
+from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..persistence import Saveable
 
 _HASHED_LABELS = 3
@@ -53,7 +53,7 @@ class Mixture(Saveable):
     array([1., 4.])
     """
 
-    def __init__(self, a: Any, b: Any, weights: Any) -> None:
+    def __init__(self, a: ArrayLike, b: ArrayLike, weights: ArrayLike) -> None:
         a, b = as_numbers(a, "a"), as_numbers(b, "b")
         if a.ndim != 2 or a.shape != b.shape:
             raise ValueError(
@@ -79,15 +79,15 @@ class Mixture(Saveable):
 
     def predict(
         self,
-        proba: Any,
+        proba: MatrixLike,
         *,
         k: int,
         budget: str = "exact",
         sampling: str = "independent",
-        random_state: Any = None,
-        exclude: Any = None,
+        random_state: Seed = None,
+        exclude: LabelLists = None,
         n_jobs: int | None = None,
-    ) -> Any:
+    ) -> Matrix:
         """Draw a rule for each row, and choose its k labels.
 
         Parameters
@@ -173,8 +173,8 @@ def _scramble(x: np.ndarray) -> np.ndarray:
     return x ^ (x >> np.uint64(31))
 
 
-def hash_rows(proba: Any, seed: int, n_jobs: int | None) -> np.ndarray:
-    """Return a number in [0, 1) a row, from its likeliest labels and nothing else.
+def hash_rows(proba: Matrix, seed: int, n_jobs: int | None) -> np.ndarray:
+    """Return a number in [0, 1) per row, from its likeliest labels alone.
 
     Probabilities are rounded, because their last bits change with the batch, and the
     labels' hashes are summed, so that near-ties may come in either order. A zero is

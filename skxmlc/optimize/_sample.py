@@ -1,7 +1,6 @@
 """The held-out rows that Frank-Wolfe tunes on."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from .._inputs.label_matrix import label_counts
 _AUTO_SMOOTHING, _SHRINKAGE_PER_ROW = 3.0, 30.0
 
 
-def check_smoothing(smoothing: Any) -> tuple[float, float]:
+def check_smoothing(smoothing: float | str) -> tuple[float, float]:
     """Return the shrinkage and the damping that a `smoothing` parameter stands for."""
     if isinstance(smoothing, str):
         check_option(smoothing, "smoothing", ["auto"])
@@ -42,7 +41,9 @@ def _count_surplus(block: Block) -> tuple[np.ndarray]:
     return (expected_counts(proba, block.weight)[0] - observed,)
 
 
-def _count_rule(block: Block, decision: Decision, expected_share: Any) -> tuple:
+def _count_rule(
+    block: Block, decision: Decision, expected_share: np.ndarray | None
+) -> tuple:
     decision = replace(decision, excluded=block.excluded)
     chosen = decision.choose(block.matrix)
     hits = find_hits(chosen, block.Y, decision.n_jobs)

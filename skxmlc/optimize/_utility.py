@@ -1,13 +1,14 @@
 """The quantity to maximise, as a function of the whole confusion tensor."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._inputs.checks import check_k, check_number
 from ..objectives import Micro, get_objective
-from ..objectives._objective import Whole, trial_rates
+from ..objectives._combined import MetricLike
+from ..objectives._objective import MeanOverLabels, trial_rates
 
 
 class Utility:
@@ -17,7 +18,9 @@ class Utility:
     constructor tries the metric out, so that a bad one fails before any long fit.
     """
 
-    def __init__(self, metric: Any, macro_weight: float, k: int, n_labels: int) -> None:
+    def __init__(
+        self, metric: MetricLike, macro_weight: float, k: int, n_labels: int
+    ) -> None:
         self.objective = objective = get_objective(metric)
         self.macro_weight = check_number(macro_weight, "macro_weight", 0, 1)
         self.k = check_k(k, n_labels)
@@ -25,7 +28,7 @@ class Utility:
         has_values = np.ndim(objective(*rates)) > 0
         self.is_per_label = objective._is_per_label(n_labels)
         if has_values and not self.is_per_label:
-            self.objective = Whole(objective)
+            self.objective = MeanOverLabels(objective)
         self(rates)
         self.gradient(rates)
 
@@ -46,23 +49,24 @@ class Utility:
         first, last = start[0].sum(), end[0].sum()
         return lambda step: self._blend((1 - step) * first + step * last, macro(step))
 
-    def _blend(self, hits: float, macro: Any) -> float:
+    def _blend(self, hits: float, macro: float) -> float:
         share = self.macro_weight
-        return float((1 - share) * hits / self.k + share * self._finite(macro, "value"))
+        return float((1 - share) * hits / self.k + share * check_finite(macro, "value"))
 
     def gradient(self, rates: np.ndarray) -> np.ndarray:
         """Return the gain tensor G, laid out like `rates`."""
         share = self.macro_weight / (rates.shape[1] if self.is_per_label else 1)
-        gain = self._finite(self.objective._gain(rates), "gradient") * share
+        gain = check_finite(self.objective._gain(rates), "gradient") * share
         gain[0] += (1 - self.macro_weight) / self.k
         return gain
 
-    @staticmethod
-    def _finite(values: Any, what: str) -> Any:
-        if not np.isfinite(values).all():
-            raise ValueError(
-                f"The metric's {what} is NaN or infinite. It must be finite for all "
-                "tp, fp, fn, tn >= 0; add a small constant inside logarithms and to "
-                "denominators."
-            )
-        return values
+
+def check_finite(values: ArrayLike, what: str) -> np.ndarray:
+    """Return a metric's value or gradient, unless some of it is NaN or infinite."""
+    if not np.isfinite(values).all():
+        raise ValueError(
+            f"The metric's {what} is NaN or infinite. It must be finite for all "
+            "tp, fp, fn, tn >= 0; add a small constant inside logarithms and to "
+            "denominators."
+        )
+    return np.asarray(values)

@@ -1,19 +1,19 @@
 """How Frank-Wolfe's objective rose."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._inputs.checks import check_option
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import unwrap
+from .._utils.types import Estimator
 from ..rules import FrankWolfeMacroClassifier
-from ._drawing import draw_line, finish, get_axes
+from ._drawing import AxesOrNew, Display, LineStyle
 
 
 @with_shared_docs
-class ConvergenceDisplay:
+class ConvergenceDisplay(Display):
     """Frank-Wolfe's objective after each iteration, starting from plain top-k.
 
     A curve that still rises at its end asks for a larger `max_iter`. It is measured on
@@ -44,18 +44,18 @@ class ConvergenceDisplay:
     True
     """
 
-    def __init__(self, objective_history: Any) -> None:
+    def __init__(self, objective_history: ArrayLike) -> None:
         self.objective_history = objective_history
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Estimator,
         *,
         kind: str = "objective",
-        ax: Any = None,
+        ax: AxesOrNew = None,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "ConvergenceDisplay":
         """Draw the history of a fitted rule.
 
@@ -81,11 +81,11 @@ class ConvergenceDisplay:
 
     def plot(
         self,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         *,
         kind: str = "objective",
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "ConvergenceDisplay":
         """Draw the curve.
 
@@ -99,18 +99,17 @@ class ConvergenceDisplay:
         {drawn}
         """
         is_gain = check_option(kind, "kind", ["objective", "gain"]) == "gain"
-        ax = get_axes(ax)
+        ax = self._start(ax)
         values = np.asarray(self.objective_history, dtype=float)
         iterations = np.arange(len(values))
         if is_gain:
             gains = np.diff(values, prepend=values[0])
             iterations, values = iterations[gains > 0], gains[gains > 0]
             ax.set_yscale("log")
-        self.line_ = draw_line(ax, iterations, values, line_kw, marker=".", label=name)
-        ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+        self.line_ = self._line(iterations, values, line_kw, marker=".", label=name)
+        ax.locator_params("x", integer=True, min_n_ticks=1)
         if is_gain:
-            finish(ax, "Iteration", "Gain in the objective")
-        else:
-            finish(ax, "Iteration (0 is plain top-k)", "Objective on the tuning rows")
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+            return self._finish("Iteration", "Gain in the objective")
+        return self._finish(
+            "Iteration (0 is plain top-k)", "Objective on the tuning rows"
+        )

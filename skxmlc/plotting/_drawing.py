@@ -1,8 +1,23 @@
 """What all displays need in order to draw. Only this module imports matplotlib."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from numpy.typing import ArrayLike
 
 from ..objectives import FBeta, Micro, PowerMean, get_objective
+from ..objectives._combined import MetricLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+# Where to draw; None is a new figure.
+AxesOrNew: TypeAlias = "Axes | None"
+# Arguments of matplotlib's ``plot``.
+LineStyle: TypeAlias = dict[str, Any] | None
+Drawn = TypeVar("Drawn", bound="Display")
 
 _METRIC_NAMES = {
     "Precision": "precision",
@@ -13,56 +28,56 @@ _METRIC_NAMES = {
 }
 
 
-def require_matplotlib() -> None:
+def check_drawing(ax: AxesOrNew) -> None:
     """Fail early, before a display does work that it could not show."""
     try:
-        import matplotlib  # noqa: F401
+        import matplotlib.axes
     except ImportError as error:
         raise ImportError(
             "skxmlc.plotting needs matplotlib. Install it with `pip install "
             "matplotlib`, or install skxmlc with its `plot` extra."
         ) from error
-
-
-def get_axes(ax: Any) -> Any:
-    """Return the axes given, or those of a new figure."""
-    require_matplotlib()
-    from matplotlib.axes import Axes
-
-    if ax is None:
-        from matplotlib import pyplot
-
-        return pyplot.subplots(layout="constrained")[1]
-    if not isinstance(ax, Axes):
+    if not (ax is None or isinstance(ax, matplotlib.axes.Axes)):
         raise TypeError(
             f"ax must be one matplotlib Axes; got {type(ax).__name__}. Of the array "
             "that pyplot.subplots returns, pass one item."
         )
-    return ax
 
 
-def draw_line(ax: Any, x: Any, y: Any, line_kw: Any, **defaults: Any) -> Any:
-    """Draw a line. The user's style wins, also where it says ``ls`` or ``c``."""
-    from matplotlib.cbook import normalize_kwargs
-    from matplotlib.lines import Line2D
+class Display:
+    """The steps that every display's ``plot`` takes."""
 
-    return ax.plot(x, y, **defaults | normalize_kwargs(line_kw or {}, Line2D))[0]
+    def _start(self, ax: AxesOrNew) -> Axes:
+        """Take the axes given, or those of a new figure."""
+        check_drawing(ax)
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.subplots(layout="constrained")[1]
+        self.ax_, self.figure_ = ax, ax.figure
+        return ax
+
+    def _line(self, x: ArrayLike, y: ArrayLike, own: LineStyle, **style: Any) -> Line2D:
+        """Draw a line. The user's `own` style wins, also as ``ls`` or ``c``."""
+        from matplotlib import cbook, lines
+
+        style |= cbook.normalize_kwargs(own or {}, lines.Line2D)
+        return self.ax_.plot(x, y, **style)[0]
+
+    def _new_label(self, label: str) -> str | None:
+        """Return a legend's label, unless an earlier display on these axes gave it."""
+        return None if label in self.ax_.get_legend_handles_labels()[1] else label
+
+    def _finish(self: Drawn, xlabel: str, ylabel: str) -> Drawn:
+        """Name the axes, and add a grid and, if anything has a name, a legend."""
+        self.ax_.set(xlabel=xlabel, ylabel=ylabel)
+        self.ax_.grid(visible=True, alpha=0.3)
+        if self.ax_.get_legend_handles_labels()[0]:
+            self.ax_.legend(fontsize="small")
+        return self
 
 
-def once(ax: Any, label: str) -> str | None:
-    """Return a legend's label, unless an earlier display on these axes gave it."""
-    return None if label in ax.get_legend_handles_labels()[1] else label
-
-
-def finish(ax: Any, xlabel: str, ylabel: str) -> None:
-    """Name the axes, and add a grid and, if anything has a name, a legend."""
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.grid(visible=True, alpha=0.3)
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize="small")
-
-
-def name_average(metric: Any) -> str:
+def name_average(metric: MetricLike) -> str:
     """Return what an axis calls the value of a `metric` parameter."""
     objective = get_objective(metric)
     if isinstance(objective, Micro):
@@ -72,7 +87,7 @@ def name_average(metric: Any) -> str:
     return f"Macro {_name_metric(metric)}"
 
 
-def _name_metric(metric: Any) -> str:
+def _name_metric(metric: MetricLike) -> str:
     objective = get_objective(metric)
     if isinstance(objective, FBeta):
         return f"F{objective.beta:g}"

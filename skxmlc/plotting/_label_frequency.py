@@ -1,22 +1,34 @@
 """A metric of each label, averaged over labels of similar frequency."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._inputs.checks import as_numbers, check_n_jobs, check_number
+from .._inputs.target import Target
 from .._utils.docs import with_shared_docs
-from ..metrics._arguments import check_choices
+from .._utils.types import Estimator, Labels, Samples, Weights
+from ..metrics._arguments import Scores, check_choices
+from ..metrics._choices import Choices
 from ..metrics._model_scores import best_labels
 from ..metrics._report import label_frequencies
 from ..objectives import get_objective
+from ..objectives._combined import MetricLike
 from ..rules._rule import fitted_k
-from ._drawing import draw_line, finish, get_axes, name_average, require_matplotlib
+from ._drawing import (
+    AxesOrNew,
+    Display,
+    LineStyle,
+    check_drawing,
+    name_average,
+)
 from ._truth import true_labels
 
 
 @with_shared_docs
-class LabelFrequencyDisplay:
+@dataclass(kw_only=True, eq=False, repr=False)
+class LabelFrequencyDisplay(Display):
     """A macro metric at k, from the rarest labels to the commonest.
 
     Labels are binned by the number of rows that have them, and bins without a label
@@ -58,31 +70,28 @@ class LabelFrequencyDisplay:
     ([[1, 1], [2, 3]], array([2, 1]), array([0.5, 0.8]))
     """
 
-    def __init__(
-        self, *, bins: Any, scores: Any, n_labels: Any, k: int, metric: Any = "f1"
-    ) -> None:
-        self.bins = bins
-        self.scores = scores
-        self.n_labels = n_labels
-        self.k = k
-        self.metric = metric
+    bins: np.ndarray
+    scores: np.ndarray
+    n_labels: np.ndarray
+    k: int
+    metric: MetricLike = "f1"
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
-        y: Any,
+        estimator: Estimator,
+        X: Samples,
+        y: Labels,
         *,
         k: int | None = None,
-        metric: Any = "f1",
-        y_train: Any = None,
-        bins: Any = 8,
-        sample_weight: Any = None,
+        metric: MetricLike = "f1",
+        y_train: Labels | None = None,
+        bins: int | ArrayLike = 8,
+        sample_weight: Weights = None,
         n_jobs: int | None = None,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "LabelFrequencyDisplay":
         """Measure a fitted classifier, and draw the result.
 
@@ -104,39 +113,30 @@ class LabelFrequencyDisplay:
 
         {drawn}
         """
-        require_matplotlib()
+        check_drawing(ax)
         check_n_jobs(n_jobs)
-        truth, n_known, y_train = true_labels(estimator, X, y, y_train)
+        truth, n_known, training = true_labels(estimator, X, y, y_train)
         k = fitted_k(estimator) if k is None else k
-        return cls.from_predictions(
-            truth,
-            best_labels(estimator, X, k, n_known, n_jobs),
-            k=k,
-            metric=metric,
-            y_train=y_train,
-            bins=bins,
-            sample_weight=sample_weight,
-            n_jobs=n_jobs,
-            ax=ax,
-            name=name,
-            line_kw=line_kw,
-        )
+        ranking = best_labels(estimator, X, k, n_known, n_jobs)
+        choices = check_choices(truth, ranking, k, sample_weight, n_jobs)
+        display = cls._measure(choices, metric, training, bins)
+        return display.plot(ax, name=name, line_kw=line_kw)
 
     @classmethod
     def from_predictions(
         cls,
-        y_true: Any,
-        y_score: Any,
+        y_true: Labels,
+        y_score: Scores,
         *,
         k: int,
-        metric: Any = "f1",
-        y_train: Any = None,
-        bins: Any = 8,
-        sample_weight: Any = None,
+        metric: MetricLike = "f1",
+        y_train: Labels | None = None,
+        bins: int | ArrayLike = 8,
+        sample_weight: Weights = None,
         n_jobs: int | None = None,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "LabelFrequencyDisplay":
         """Measure scores or predictions, and draw the result.
 
@@ -163,10 +163,22 @@ class LabelFrequencyDisplay:
 
         {drawn}
         """
-        require_matplotlib()
+        check_drawing(ax)
         choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-        values = get_objective(metric)(*choices.confusion / choices.weight.sum())
-        if np.ndim(values) == 0:
+        display = cls._measure(choices, metric, y_train, bins)
+        return display.plot(ax, name=name, line_kw=line_kw)
+
+    @classmethod
+    def _measure(
+        cls,
+        choices: Choices,
+        metric: MetricLike,
+        y_train: Labels | Target | None,
+        bins: int | ArrayLike,
+    ) -> "LabelFrequencyDisplay":
+        rates = choices.confusion / choices.weight.sum()
+        values = np.asarray(get_objective(metric)(*rates))
+        if values.ndim == 0:
             raise ValueError(
                 f"This display needs a value per label, but metric={metric!r} gives "
                 "one number for all. Use a metric such as 'f1'."
@@ -185,14 +197,14 @@ class LabelFrequencyDisplay:
             n_labels=n_labels,
             k=choices.k,
             metric=metric,
-        ).plot(ax, name=name, line_kw=line_kw)
+        )
 
     def plot(
         self,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         *,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "LabelFrequencyDisplay":
         """Draw the curve.
 
@@ -202,28 +214,23 @@ class LabelFrequencyDisplay:
 
         {drawn}
         """
-        ax = get_axes(ax)
+        ax = self._start(ax)
         # As categories, another display's different bins get places of their own.
         ticks = list(map(_name_bin, self.bins, self.n_labels))
-        self.line_ = draw_line(ax, ticks, self.scores, line_kw, marker="o", label=name)
+        self.line_ = self._line(ticks, self.scores, line_kw, marker="o", label=name)
         ax.update_datalim([(0, 0)])
         ax.tick_params(axis="x", labelsize="small")
-        finish(
-            ax,
-            "Rows that have the label (labels in the bin)",
-            f"{name_average(self.metric)}@{self.k}",
-        )
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+        ylabel = f"{name_average(self.metric)}@{self.k}"
+        return self._finish("Rows that have the label (labels in the bin)", ylabel)
 
 
-def _name_bin(counts: Any, n_labels: int) -> str:
+def _name_bin(counts: np.ndarray, n_labels: int) -> str:
     low, high = counts
     dash = "\N{EN DASH}" + "\n" * int(high >= 10_000)
     return f"{low}\n({n_labels})" if low == high else f"{low}{dash}{high}\n({n_labels})"
 
 
-def _bin_starts(bins: Any, counts: np.ndarray) -> np.ndarray:
+def _bin_starts(bins: int | ArrayLike, counts: np.ndarray) -> np.ndarray:
     """Return the lowest count of each bin, beginning with 0."""
     if np.iterable(bins):
         starts = as_numbers(bins, "bins").astype(np.float64)

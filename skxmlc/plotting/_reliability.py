@@ -1,8 +1,8 @@
 """Predicted probabilities against observed frequencies, for common and rare labels."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -20,9 +20,15 @@ from .._inputs.target import Target, check_same_labels
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import unwrap
 from .._utils.sparse import entry_rows, move_columns
+from .._utils.types import CSR, Estimator, Labels, Matrix, MatrixLike, Samples, Weights
 from ..metrics._arguments import beside_matrix
-from ..metrics._report import frequency_groups
-from ._drawing import draw_line, finish, get_axes, once, require_matplotlib
+from ..metrics._report import frequency_groups, label_frequencies
+from ._drawing import (
+    AxesOrNew,
+    Display,
+    LineStyle,
+    check_drawing,
+)
 from ._truth import true_labels
 
 _MARKERS = {"head": "o", "torso": "s", "tail": "^"}
@@ -30,7 +36,8 @@ _TICKS = (0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1)
 
 
 @with_shared_docs
-class ReliabilityDisplay:
+@dataclass(kw_only=True, eq=False, repr=False)
+class ReliabilityDisplay(Display):
     """How often a label is true, against its probability, for head, torso and tail.
 
     Every pair of a row and a label is binned by its probability, which is 0 where a
@@ -69,31 +76,24 @@ class ReliabilityDisplay:
     array([2., 2.])
     """
 
-    def __init__(
-        self,
-        *,
-        prob_pred: dict[str, np.ndarray],
-        prob_true: dict[str, np.ndarray],
-        counts: dict[str, np.ndarray],
-    ) -> None:
-        self.prob_pred = prob_pred
-        self.prob_true = prob_true
-        self.counts = counts
+    prob_pred: dict[str, np.ndarray]
+    prob_true: dict[str, np.ndarray]
+    counts: dict[str, np.ndarray]
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
-        y: Any,
+        estimator: Estimator,
+        X: Samples,
+        y: Labels,
         *,
-        y_train: Any = None,
+        y_train: Labels | None = None,
         n_bins: int = 10,
-        sample_weight: Any = None,
+        sample_weight: Weights = None,
         min_count: int = 10,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "ReliabilityDisplay":
         """Measure a fitted classifier's ``predict_proba``, and draw the result.
 
@@ -111,30 +111,30 @@ class ReliabilityDisplay:
 
         {drawn}
         """
-        require_matplotlib()
-        truth, n_known, y_train = true_labels(estimator, X, y, y_train)
+        check_drawing(ax)
+        truth, n_known, training = true_labels(estimator, X, y, y_train)
         if not hasattr(estimator, "predict_proba"):
             raise TypeError(
                 f"{type(unwrap(estimator).classifier).__name__} has no predict_proba. "
                 "Wrap it in CalibratedMultilabelClassifier to get probabilities."
             )
-        scored = _Scored(X, partial(_predict, estimator, n_known), np.arange(n_known))
-        display = cls(**_measure(scored, truth, y_train, n_bins, sample_weight))
+        scored = X, partial(_predict, estimator, n_known), np.arange(n_known)
+        display = cls(**_measure(*scored, truth, training, n_bins, sample_weight))
         return display.plot(ax, min_count=min_count, name=name, line_kw=line_kw)
 
     @classmethod
     def from_predictions(
         cls,
-        y_true: Any,
-        y_prob: Any,
+        y_true: Labels,
+        y_prob: MatrixLike,
         *,
-        y_train: Any = None,
+        y_train: Labels | None = None,
         n_bins: int = 10,
-        sample_weight: Any = None,
+        sample_weight: Weights = None,
         min_count: int = 10,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "ReliabilityDisplay":
         """Measure probabilities, and draw the result.
 
@@ -158,23 +158,21 @@ class ReliabilityDisplay:
 
         {drawn}
         """
-        require_matplotlib()
+        check_drawing(ax)
         proba = check_probabilities(y_prob, "y_prob")
         truth = Target.read(y_true, "y_true")
         truth, columns = beside_matrix(truth, y_prob, proba.shape, "y_prob")
-        scored = _Scored(
-            proba, None, np.arange(truth.n_labels) if columns is None else columns
-        )
-        display = cls(**_measure(scored, truth, y_train, n_bins, sample_weight))
+        scored = proba, None, np.arange(truth.n_labels) if columns is None else columns
+        display = cls(**_measure(*scored, truth, y_train, n_bins, sample_weight))
         return display.plot(ax, min_count=min_count, name=name, line_kw=line_kw)
 
     def plot(
         self,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         *,
         min_count: int = 10,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "ReliabilityDisplay":
         """Draw a curve for each group.
 
@@ -192,14 +190,13 @@ class ReliabilityDisplay:
         {drawn}
         """
         min_count = check_number(min_count, "min_count", 1, integer=True)
-        ax = get_axes(ax)
-        if label := once(ax, "perfect calibration"):
+        ax = self._start(ax)
+        if label := self._new_label("perfect calibration"):
             ax.plot([0, 1], [0, 1], color="gray", linestyle=":", label=label)
         self.lines_ = {}
         for group, counts in self.counts.items():
             shown = counts >= min_count
-            self.lines_[group] = draw_line(
-                ax,
+            self.lines_[group] = self._line(
                 self.prob_pred[group][shown],
                 self.prob_true[group][shown],
                 line_kw,
@@ -211,9 +208,7 @@ class ReliabilityDisplay:
         ax.set_yscale("function", functions=(_root, _square))
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_ticks(_TICKS, [f"{tick:g}" for tick in _TICKS])
-        finish(ax, "Predicted probability", "Observed frequency")
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+        return self._finish("Predicted probability", "Observed frequency")
 
 
 # Both keep the sign, since the axes' margins reach below 0.
@@ -225,35 +220,36 @@ def _square(x: np.ndarray) -> np.ndarray:
     return x * np.abs(x)
 
 
-def _predict(estimator: Any, n_labels: int, X: Any) -> Any:
+def _predict(estimator: Estimator, n_labels: int, X: Samples) -> Matrix:
     name = "The estimator's predict_proba"
     proba = check_floats(marginal_probabilities(estimator, X), name)
     check_same_labels("y", n_labels, proba.shape[1])
     return check_probabilities(proba, name)
 
 
-class _Scored(NamedTuple):
-    """Rows, how to get their probabilities, and the true label of each column."""
-
-    X: Any
-    predict: Callable | None  # None if X is the probabilities.
-    columns: np.ndarray
-
-
 def _measure(
-    scored: _Scored, truth: Target, y_train: Any, n_bins: int, sample_weight: Any
+    X: Samples,
+    predict: Callable[[Samples], Matrix] | None,
+    columns: np.ndarray,
+    truth: Target,
+    y_train: Labels | Target | None,
+    n_bins: int,
+    sample_weight: Weights,
 ) -> dict[str, dict[str, np.ndarray]]:
-    """Return the display's parameters."""
-    (X, predict, columns), Y = scored, truth.Y
+    """Return the display's parameters. Without `predict`, X is the probabilities.
+
+    `columns` says which true label each column of probabilities is for.
+    """
+    Y = truth.Y
     n_bins = check_number(n_bins, "n_bins", 1, integer=True)
     weight = check_sample_weight(sample_weight, Y.shape[0])
-    groups = frequency_groups(truth, y_train, weight)
+    groups = frequency_groups(label_frequencies(truth, y_train, weight), Y.shape[1])
     groups = {name: labels for name, labels in groups.items() if len(labels)}
     group_of = np.empty(Y.shape[1], np.intp)
     for i, labels in enumerate(groups.values()):
         group_of[labels] = i
 
-    def sum_bins(X: Any, Y: Any, weight: np.ndarray) -> np.ndarray:
+    def sum_bins(X: Samples, Y: CSR, weight: np.ndarray) -> np.ndarray:
         proba = sparse.csr_array(predict(X) if predict else X)
         proba = move_columns(proba, columns, Y.shape[1])
         return _sum_bins(Y, proba, weight, group_of, n_bins)
@@ -270,13 +266,13 @@ def _measure(
 
 
 def _sum_bins(
-    Y: Any, proba: Any, weight: np.ndarray, group_of: np.ndarray, n_bins: int
+    Y: CSR, proba: CSR, weight: np.ndarray, group_of: np.ndarray, n_bins: int
 ) -> np.ndarray:
     """Return the pairs, their weight, its sum with p and with y, by group and bin."""
     sizes = np.bincount(group_of)
     edges = (np.arange(1, n_bins) / n_bins) ** 2
 
-    def add_up(matrix: Any, *values: np.ndarray) -> list[np.ndarray]:
+    def add_up(matrix: CSR, *values: np.ndarray) -> list[np.ndarray]:
         cell = group_of[matrix.indices] * n_bins + np.digitize(matrix.data, edges)
         sums = (np.bincount(cell, each, len(sizes) * n_bins) for each in values)
         return [each.reshape(-1, n_bins).astype(np.float64) for each in sums]

@@ -1,25 +1,29 @@
 """The curve of a macro metric against precision@k."""
 
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._inputs.checks import check_number
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import best_found, is_search, last_step, unwrap
+from .._utils.types import Estimator, Labels, Samples, Weights
 from ..model_selection import TradeoffPath, tradeoff_path
 from ..model_selection._tradeoff import remeasure
 from ._drawing import (
-    draw_line,
-    finish,
-    get_axes,
+    AxesOrNew,
+    Display,
+    LineStyle,
+    check_drawing,
     name_average,
-    once,
-    require_matplotlib,
 )
 from ._truth import true_labels
+
+if TYPE_CHECKING:
+    from matplotlib.lines import Line2D
 
 _BASELINE_MARKERS = "s^vDP"
 # The least distance between two points whose weights are written, in axes' widths.
@@ -27,7 +31,7 @@ _ROOM = 0.08
 
 
 @with_shared_docs
-class TradeoffDisplay:
+class TradeoffDisplay(Display):
     """What a macro metric costs in precision@k, for each `macro_weight`.
 
     The numbers along the curve are macro weights. Plain top-k and the fixed
@@ -80,18 +84,18 @@ class TradeoffDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
-        y: Any,
+        estimator: Estimator,
+        X: Samples,
+        y: Labels,
         *,
-        macro_weights: Any = None,
+        macro_weights: ArrayLike | None = None,
         n_splits: int = 3,
-        sample_weight: Any = None,
-        groups: Any = None,
+        sample_weight: Weights = None,
+        groups: ArrayLike | None = None,
         max_precision_loss: float | None = None,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "TradeoffDisplay":
         """Run :func:`~skxmlc.model_selection.tradeoff_path`, and draw its curve.
 
@@ -112,11 +116,9 @@ class TradeoffDisplay:
 
         {drawn}
         """
-        require_matplotlib()
+        check_drawing(ax)
         if max_precision_loss is not None:
             check_number(max_precision_loss, "max_precision_loss", 0, 1)
-        if ax is not None:
-            get_axes(ax)
         model = unwrap(estimator, last_step, best_found)
         if is_search(model.classifier):
             message = "The %(name)s has no best estimator. Fit it with refit=True."
@@ -138,14 +140,14 @@ class TradeoffDisplay:
     def from_path(
         cls,
         path: TradeoffPath,
-        X: Any = None,
-        y: Any = None,
+        X: Samples | None = None,
+        y: Labels | None = None,
         *,
-        sample_weight: Any = None,
+        sample_weight: Weights = None,
         max_precision_loss: float | None = None,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "TradeoffDisplay":
         """Draw a path as it is, or measured again on test rows. Nothing is fitted.
 
@@ -164,7 +166,7 @@ class TradeoffDisplay:
 
         {drawn}
         """
-        require_matplotlib()
+        check_drawing(ax)
         display = cls(path)
         if X is not None and y is not None:
             Y = true_labels(path.estimators[0], X, y)[0].Y
@@ -178,11 +180,11 @@ class TradeoffDisplay:
 
     def plot(
         self,
-        ax: Any = None,
+        ax: AxesOrNew = None,
         *,
         max_precision_loss: float | None = None,
         name: str | None = None,
-        line_kw: dict[str, Any] | None = None,
+        line_kw: LineStyle = None,
     ) -> "TradeoffDisplay":
         """Draw the curve and the baselines.
 
@@ -202,23 +204,16 @@ class TradeoffDisplay:
         """
         path, loss = self.path, max_precision_loss
         chosen = None if loss is None else path.best_index(loss)
-        ax = get_axes(ax)
-        label = name or f"macro_weight, on {self._rows}"
-        self.line_ = draw_line(
-            ax,
-            self.precision,
-            self.macro,
-            line_kw,
-            marker="o",
-            markersize=4,
-            label=label,
-        )
+        ax = self._start(ax)
+        style = {"marker": "o", "markersize": 4}
+        style["label"] = name or f"macro_weight, on {self._rows}"
+        self.line_ = self._line(self.precision, self.macro, line_kw, **style)
 
-        def mark(point: Any, label: str, marker: str, size: float) -> Any:
-            style = {"color": self.line_.get_color(), "fillstyle": "none"}
-            if label == "top-k":
-                style["fillstyle"] = "full"
-            return ax.plot(*point, marker, ms=size, label=once(ax, label), **style)[0]
+        def mark(point: tuple, label: str, marker: str, size: float) -> "Line2D":
+            style = {"marker": marker, "ms": size, "color": self.line_.get_color()}
+            style["fillstyle"] = "full" if label == "top-k" else "none"
+            x, y = point
+            return self._line(x, y, style, ls="", label=self._new_label(label))
 
         self.chosen_marker_ = None
         if loss is not None:
@@ -231,14 +226,14 @@ class TradeoffDisplay:
             for label, point in self.baselines.items()
         }
         ax.margins(0.1)
-        self._write_weights(ax, chosen)
-        finish(ax, f"Precision@{path.k}", f"{name_average(path.metric)}@{path.k}")
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+        self._write_weights(chosen)
+        return self._finish(
+            f"Precision@{path.k}", f"{name_average(path.metric)}@{path.k}"
+        )
 
-    def _write_weights(self, ax: Any, chosen: int | None) -> None:
+    def _write_weights(self, chosen: int | None) -> None:
         """Write the weights that have room: the chosen one first, then the ends."""
-        points = np.column_stack([self.precision, self.macro])
+        ax, points = self.ax_, np.column_stack([self.precision, self.macro])
         scaled = points / np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
         written: list[int] = []
         for i in [chosen or 0, 0, *reversed(range(len(points)))]:

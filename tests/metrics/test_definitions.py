@@ -10,7 +10,6 @@ from scipy import sparse
 from sklearn import metrics as sk
 
 from skxmlc import metrics
-from skxmlc.metrics._ranking import ideal_dcg
 
 from . import brute_force
 
@@ -158,9 +157,10 @@ def test_other_metrics_equal_scikit_learn(full_rows):
 
 
 def test_ideal_dcg_stops_growing_at_k():
-    assert_allclose(
-        ideal_dcg(np.array([0, 1, 2, 9]), 2), [0, 1, 1.63093, 1.63093], 1e-5
-    )
+    y = np.arange(9) < np.array([[0], [1], [2], [9]])
+    best = metrics.dcg_at_k(y, y, k=2, average="rows")
+    assert_allclose(best, [0, 1, 1.63093, 1.63093], 1e-5)
+    assert_allclose(metrics.row_weights(y, k=2)[1:], 1 / best[1:])
 
 
 def test_inverse_propensity_is_the_published_formula():

@@ -172,3 +172,15 @@ def test_every_parameter_is_documented(name):
     lines = inspect.getdoc(metric).splitlines()
     entries = ", ".join(line.split(" : ")[0] for line in lines if " : " in line)
     assert set(inspect.signature(metric).parameters) <= set(entries.split(", "))
+
+
+def test_a_metric_names_itself_when_it_is_called_wrongly():
+    with pytest.raises(TypeError, match=r"ndcg_at_k\(\) missing .* 'k'"):
+        metrics.ndcg_at_k([[1, 0]], [[0.9, 0.1]])
+
+
+@pytest.mark.parametrize("name", ["recall_at_k", "confusion_at_k", "report_at_k"])
+def test_a_warning_points_at_the_caller(name):
+    with pytest.warns(UserWarning, match="look like rankings") as caught:
+        getattr(metrics, name)([[1, 0, 0]], [[2, 0, 1]], k=1)
+    assert caught[0].filename == __file__

@@ -4,28 +4,38 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from skxmlc.optimize import Mixture
-from skxmlc.optimize._mixture import draw_rules, hash_rows
+from skxmlc.optimize._mixture import hash_rows
 
 PROBA = np.random.default_rng(0).random((20_000, 30)) ** 4
 
 
+def drawn_rules(proba, weights=(1 / 16,) * 16, sampling="hash", seed=0):
+    """Tell each row's rule: rule r takes label r, which every row has as candidate."""
+    n_rules, first = len(weights), np.full((len(proba), len(weights)), 1e-30)
+    proba = np.hstack([first, proba], dtype=proba.dtype)
+    b = 9 * np.eye(n_rules, proba.shape[1])
+    mixture = Mixture(np.ones_like(b), b, weights)
+    chosen = mixture.predict(proba, k=1, sampling=sampling, random_state=seed)
+    return chosen.argmax(axis=1)
+
+
 def test_rules_are_drawn_in_proportion_to_their_weights():
-    rules = draw_rules(np.array([0, 0.25, 0, 0.75, 0]), np.arange(100) / 100)
-    assert_array_equal(np.bincount(rules), [0, 25, 0, 75])
+    rules = drawn_rules(PROBA, [0, 0.25, 0, 0.75, 0], "independent")
+    n_low = (np.random.RandomState(0).random_sample(len(PROBA)) < 0.25).sum()
+    assert_array_equal(np.bincount(rules), [0, n_low, 0, len(PROBA) - n_low])
 
 
 def test_hash_is_uniform_and_unrelated_across_seeds():
-    first, second = hash_rows(PROBA, 0, None), hash_rows(PROBA, 1, None)
-    counts = np.histogram2d(first, second, bins=3, range=[(0, 1), (0, 1)])[0]
-    assert_allclose(counts / len(PROBA), 1 / 9, atol=0.01)
+    first, second = (drawn_rules(PROBA, [1 / 3] * 3, seed=seed) for seed in (0, 1))
+    assert_allclose(np.bincount(3 * first + second) / len(PROBA), 1 / 9, atol=0.01)
 
 
 def test_hash_survives_rounding_errors_in_tied_and_round_probabilities():
     votes = np.round(PROBA[:, :3], 2).clip(0.01, 0.99)
     noise = np.random.default_rng(1).normal(0, 1e-9, votes.shape)
-    wanted = hash_rows(votes, 0, None)
-    assert_array_equal(hash_rows(votes + noise, 0, None), wanted)
-    assert_array_equal(hash_rows(votes.astype(np.float32), 0, None), wanted)
+    wanted = drawn_rules(votes)
+    assert_array_equal(drawn_rules(votes + noise), wanted)
+    assert_array_equal(drawn_rules(votes.astype(np.float32)), wanted)
 
 
 def test_hash_is_the_same_for_sparse_and_dense_rows():

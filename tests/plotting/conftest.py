@@ -41,6 +41,12 @@ def model(request, data):
     return rule.fit(data.X_train, data.Y_train)
 
 
+def rule_in(model):
+    while not isinstance(model, FrankWolfeMacroClassifier):
+        model = model.best_estimator_ if isinstance(model, GridSearchCV) else model[-1]
+    return model
+
+
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr("skxmlc._utils.rows._CELLS_PER_BLOCK", 12 * 7)

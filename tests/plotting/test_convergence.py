@@ -2,9 +2,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skxmlc import FrankWolfeMacroClassifier, PrecomputedProbabilities, TopKClassifier
-from skxmlc._utils.pipelines import unwrap
 from skxmlc.plotting import ConvergenceDisplay
 from tests.metrics import brute_force
+from tests.plotting.conftest import rule_in
 
 
 def test_curve_starts_at_top_k(data):
@@ -20,7 +20,7 @@ def test_curve_starts_at_top_k(data):
 
 
 def test_curve_is_the_history(model):
-    rule, line = unwrap(model)[1], ConvergenceDisplay.from_estimator(model).line_
+    rule, line = rule_in(model), ConvergenceDisplay.from_estimator(model).line_
     assert_allclose(line.get_xydata(), list(enumerate(rule.objective_history_)))
 
 

@@ -9,10 +9,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from skxmlc import FrankWolfeMacroClassifier, PrecomputedProbabilities
-from skxmlc._utils.pipelines import unwrap
 from skxmlc.model_selection import tradeoff_path
 from skxmlc.plotting import TradeoffDisplay
 from tests.metrics import brute_force
+from tests.plotting.conftest import rule_in
 
 RULE = FrankWolfeMacroClassifier(PrecomputedProbabilities(), k=2, random_state=0)
 
@@ -86,7 +86,7 @@ def test_pipelines_and_searches(data, model):
     ).path
     assert_allclose(model.decision_function(data.X), before)
     assert_allclose(path.estimators[1].decision_function(data.X), before)
-    assert unwrap(path.estimators[1])[1].max_iter == unwrap(model)[1].max_iter
+    assert rule_in(path.estimators[1]).max_iter == rule_in(model).max_iter
     display = TradeoffDisplay.from_path(path, data.X, data.Y)
     assert_classifiers_drawn(display, data.X, data.Y, np.ones(200))
 

@@ -4,19 +4,18 @@ The tree keeps several arrays with an element per column. Without the unused col
 their size follows the training data, however wide X is.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from ..._utils.sparse import entry_rows
+from ..._utils.types import CSR, Matrix
 
 # Renumbering costs a search per entry, so it is done only if X has more than this many
 # columns, and more than this many for each one that is used.
 _WIDE, _COLUMNS_PER_USED = 2**14, 8
 
 
-def columns_to_keep(X: Any, weight: np.ndarray) -> np.ndarray | None:
+def columns_to_keep(X: CSR, weight: np.ndarray) -> np.ndarray | None:
     """Return the sorted columns that rows of positive weight use, or None for all.
 
     X is CSR without stored zeros.
@@ -33,7 +32,7 @@ def columns_to_keep(X: Any, weight: np.ndarray) -> np.ndarray | None:
     return used if n_columns > _COLUMNS_PER_USED * len(used) else None
 
 
-def narrow(X: Any, columns: np.ndarray | None) -> Any:
+def narrow(X: Matrix, columns: np.ndarray | None) -> Matrix:
     """Keep the given columns of an array or canonical CSR, and merge the rest into one.
 
     That last column holds the Euclidean length of a row's other values. No model has a
@@ -41,7 +40,7 @@ def narrow(X: Any, columns: np.ndarray | None) -> Any:
     """
     if columns is None:
         return X
-    X = X if sparse.issparse(X) else sparse.csr_array(X)
+    X = sparse.csr_array(X) if isinstance(X, np.ndarray) else X
     n_rows, rest = X.shape[0], len(columns)
     wanted = X.indices.astype(columns.dtype, copy=False)
     position = np.searchsorted(columns, wanted)

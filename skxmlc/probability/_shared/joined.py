@@ -3,12 +3,11 @@
 Each of the two parts has a scale of its own, and must be scaled on its own.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from ..._utils.sparse import keep_entries
+from ..._utils.types import CSR, Matrix
 
 # There are too few of anything below these numbers to speak of two parts.
 _FEWEST_DENSE, _FEWEST_SPARSE, _FEWEST_ROWS = 8, 33, 32
@@ -19,7 +18,7 @@ _SPARSE_SHARE = 0.25
 _SAMPLED_ROWS = 200
 
 
-def dense_columns(X: Any) -> np.ndarray | None:
+def dense_columns(X: CSR) -> np.ndarray | None:
     """Return the sorted columns of the dense part, or None if X is all of one kind.
 
     X is canonical CSR without stored zeros. Its commonest words must not pass for a
@@ -50,7 +49,7 @@ def dense_columns(X: Any) -> np.ndarray | None:
     return None if _are_counts(sample) else columns
 
 
-def _are_nearer_in_size(X: Any, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+def _are_nearer_in_size(X: CSR, these: np.ndarray, those: np.ndarray) -> np.ndarray:
     """Tell for each column whether its values are more like `these` than `those`."""
     logs = np.bincount(X.indices, np.log(np.abs(X.data)), X.shape[1])
     counts = np.bincount(X.indices, minlength=X.shape[1])
@@ -70,13 +69,13 @@ def _are_counts(values: np.ndarray) -> bool:
     return bool(values.min() >= 0 and is_new.mean() < 0.25)
 
 
-def locate(X: Any, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def locate(X: CSR, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Tell which entries of a CSR matrix are in the sorted columns, and in which."""
     position = np.searchsorted(columns, X.indices).clip(max=len(columns) - 1)
     return columns[position] == X.indices, position
 
 
-def split_columns(X: Any, columns: np.ndarray) -> tuple[Any, np.ndarray]:
+def split_columns(X: Matrix, columns: np.ndarray) -> tuple[CSR, np.ndarray]:
     """Return an array or canonical CSR with some columns emptied, and those columns."""
     X = X if sparse.issparse(X) else sparse.csr_array(X)
     is_inside, position = locate(X, columns)

@@ -1,6 +1,6 @@
 """Sparse vectors that describe labels, to be compared with a row's own."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,21 +12,22 @@ from ..._kernels.ensemble import compare_profiles
 from ..._kernels.rows import Rows, read_only
 from ..._utils.rows import row_ranges, stack_rows
 from ..._utils.sparse import rows_to_csr
+from ..._utils.types import CSR, Matrix
 from ...persistence import saveable_record
 
 _LABELS_PER_PRODUCT = 2048
 
 
-def strongest(matrix: Any, n_kept: int) -> Any:
+def strongest(matrix: Matrix, n_kept: int) -> CSR:
     """Keep the largest values of each row of an array or CSR matrix, as CSR."""
-    if not sparse.issparse(matrix):
+    if isinstance(matrix, np.ndarray):
         n_kept = min(n_kept, matrix.shape[1])
     elif np.diff(matrix.indptr).max() <= n_kept:
         return matrix.sorted_indices()
     return rows_to_csr(*select(matrix, n_kept), matrix.shape[1])
 
 
-def sums_by_label(X: Any, Y: Any, weight: np.ndarray, n_kept: int) -> Any:
+def sums_by_label(X: CSR, Y: CSR, weight: np.ndarray, n_kept: int) -> CSR:
     """Add up the CSR rows that have each label, and keep each sum's largest values."""
     by_label = sparse.csr_array(Y.T, dtype=np.float64)
     by_label.data *= weight[by_label.indices]
@@ -47,12 +48,12 @@ class Profiles(NamedTuple):
     starts: np.ndarray
 
     @classmethod
-    def of(cls, matrix: Any, starts: np.ndarray | None = None) -> "Profiles":
+    def of(cls, matrix: CSR, starts: np.ndarray | None = None) -> "Profiles":
         """Store a matrix, by default with one row per label."""
         starts = np.arange(matrix.shape[0] + 1) if starts is None else starts
         return cls(tuple(Rows.of(matrix.astype(np.float32))), starts.astype(np.int64))
 
-    def compare(self, X: Any, pairs: Ranking, n_jobs: int | None) -> np.ndarray:
+    def compare(self, X: CSR, pairs: Ranking, n_jobs: int | None) -> np.ndarray:
         """Return each pair's best product, and the share of a profile that X has."""
         rows, labels = Rows.of(X), read_only(pairs.labels, np.int32)
         indptr, n_labels = read_only(pairs.indptr, np.int64), len(self.starts) - 1

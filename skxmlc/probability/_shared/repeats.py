@@ -1,10 +1,9 @@
 """Treating a row of weight n exactly like n copies of that row."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._kernels.simd import WIDTH
+from ..._utils.types import CSR
 
 _HEAVIEST_PIECE = 2.0
 # Splitting rows may double the data, or add this many numbers to small data.
@@ -15,7 +14,7 @@ _LABELS_PER_COPY = 32
 _OFTEN = 10
 
 
-def distinct_rows(X: Any, Y: Any, weight: np.ndarray) -> tuple[np.ndarray, ...]:
+def distinct_rows(X: CSR, Y: CSR, weight: np.ndarray) -> tuple[np.ndarray, ...]:
     """Merge equal rows, and order them by their content alone.
 
     A model fitted on the result cannot tell a weight from a repetition, nor one order
@@ -28,7 +27,7 @@ def distinct_rows(X: Any, Y: Any, weight: np.ndarray) -> tuple[np.ndarray, ...]:
     order = np.lexsort([y_key, x_key])
     rows = rows[order]
 
-    def differs(matrix: Any, key: np.ndarray) -> np.ndarray:
+    def differs(matrix: CSR, key: np.ndarray) -> np.ndarray:
         """Compare each row with the one before. Equal keys only suggest equality."""
         result = np.append(True, key[1:] != key[:-1])
         tied = np.flatnonzero(~result)
@@ -54,7 +53,7 @@ def often_repeated_groups(weight: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def count_pieces(
-    X: Any, weight: np.ndarray, n_labels: np.ndarray | int = 1
+    X: CSR, weight: np.ndarray, n_labels: np.ndarray | int = 1
 ) -> np.ndarray:
     """Return into how many equally weighted copies to split each row.
 

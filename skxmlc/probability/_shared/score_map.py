@@ -5,7 +5,6 @@ ranks. So an increasing distortion of the scores moves the knots and nothing els
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
@@ -14,6 +13,7 @@ from ..._execution.blocks import Block, Blocks
 from ..._kernels.calibrate import apply_score_map, count_by_score
 from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import with_values
+from ..._utils.types import Matrix
 from ...persistence import Saveable
 from .logistic import fit_logistic
 from .sampling import sample_entries, true_and_all
@@ -48,7 +48,7 @@ class ScoreMap(Saveable):
 
     table: np.ndarray
 
-    def logits(self, scores: Any) -> Any:
+    def logits(self, scores: Matrix) -> Matrix:
         """Map a validated array or CSR matrix, keeping its format, to float64."""
         rows = Rows.of(scores)
         out = np.empty(len(rows.data))

@@ -6,7 +6,6 @@ held-out rows.
 """
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ..._execution.threads import map_threads
 from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
 from ..._utils.rows import spread_evenly
+from ..._utils.types import CSR
 from .._shared.joined import best_option
 from .blocks import Subset
 from .features import JoinedScaling, design_matrix
@@ -27,7 +27,7 @@ _HELD_OUT_SHARE, _FEWEST_HELD_OUT = 0.25, 20
 _TOL, _MAX_ITER = 0.05, 20
 
 
-def _typical_labels(Y: Any) -> np.ndarray:
+def _typical_labels(Y: CSR) -> np.ndarray:
     """Pick labels of all frequencies, with chances that grow as the root of that."""
     chance = np.sqrt(np.bincount(Y.indices))
     order = np.argsort(chance, kind="stable")
@@ -37,7 +37,7 @@ def _typical_labels(Y: Any) -> np.ndarray:
 
 def _held_out_loss(
     scaling: JoinedScaling,
-    X: Any,
+    X: CSR,
     truth: np.ndarray,
     cost: np.ndarray,
     is_held_out: np.ndarray,
@@ -64,8 +64,8 @@ def _held_out_loss(
 
 def balanced(
     scaling: JoinedScaling,
-    X: Any,
-    Y: Any,
+    X: CSR,
+    Y: CSR,
     cost: np.ndarray,
     groups: np.ndarray,
     prune: float,

@@ -1,8 +1,7 @@
 """Arranging labels in a balanced tree, so that labels of similar rows are close."""
 
-from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +11,7 @@ from ..._execution.threads import map_threads, stop_if_cancelled
 from ..._kernels.cluster import assign_within_capacity, move_points
 from ..._kernels.rows import Rows
 from ..._utils.sparse import configured, keep_entries
+from ..._utils.types import CSR
 from .blocks import Subset
 
 _MAX_ITER = 8
@@ -50,7 +50,7 @@ def children_of(bounds: np.ndarray, below: np.ndarray) -> np.ndarray:
     return np.searchsorted(below, bounds)
 
 
-def _shorten_crowded_rows(X: Any, Y: Any) -> Any:
+def _shorten_crowded_rows(X: CSR, Y: CSR) -> CSR:
     """Keep only the largest features of the rows that have many features and labels.
 
     A row is copied into the centroid of each of its labels, so it would otherwise cost
@@ -70,13 +70,13 @@ def _shorten_crowded_rows(X: Any, Y: Any) -> Any:
     return configured(keep_entries(X, keep))
 
 
-def label_centroids(X: Any, Y: Any, weight: np.ndarray, n_threads: int) -> Any:
+def label_centroids(X: CSR, Y: CSR, weight: np.ndarray, n_threads: int) -> CSR:
     """Return the direction of the sum of each label's rows, without the bias column."""
     X = _shorten_crowded_rows(X, Y)
     by_label = sparse.csr_array(Y.T, dtype=np.float32)
     by_label.data *= (weight / weight.max())[by_label.indices]
 
-    def centroids(start: int) -> Any:
+    def centroids(start: int) -> CSR:
         sums = by_label[start : start + _LABELS_PER_PRODUCT] @ X
         sums.data[sums.indices == X.shape[1] - 1] = 0
         return normalize(sums, copy=False)
@@ -86,7 +86,7 @@ def label_centroids(X: Any, Y: Any, weight: np.ndarray, n_threads: int) -> Any:
 
 
 def balanced_kmeans(
-    points: Subset, sizes: np.ndarray, seed: Any, n_threads: int
+    points: Subset, sizes: np.ndarray, seed: list[int], n_threads: int
 ) -> np.ndarray:
     """Return a cluster for each unit-length point, with `sizes` points in each."""
     n_points, n_clusters = sizes.sum(), len(sizes)
@@ -121,25 +121,21 @@ def balanced_kmeans(
 
 
 def order_labels(
-    centroids: Any, shape: list[np.ndarray], seed: int, n_threads: int
+    centroids: CSR, shape: list[np.ndarray], seed: int, n_threads: int
 ) -> np.ndarray:
     """Return the order of labels in which each node of `shape` is a cluster."""
     order, matrix = np.arange(centroids.shape[0]), Rows.of(centroids)
 
-    def splitter(depth: int, bounds: np.ndarray, below: np.ndarray) -> Callable:
-        starts = children_of(bounds, below)
-
-        def split(node: int) -> None:
-            sizes = np.diff(below[starts[node] : starts[node + 1] + 1])
-            labels = order[bounds[node] : bounds[node + 1]]
-            if len(sizes) > 1:
-                points = Subset.of(matrix, centroids.shape[1], labels)
-                threads = 1 if depth else n_threads
-                clusters = balanced_kmeans(points, sizes, [seed, depth, node], threads)
-                labels[:] = labels[np.argsort(clusters, kind="stable")]
-
-        return split
+    def split(depth: int, starts: np.ndarray, node: int) -> None:
+        sizes = np.diff(shape[depth + 1][starts[node] : starts[node + 1] + 1])
+        labels = order[shape[depth][node] : shape[depth][node + 1]]
+        if len(sizes) > 1:
+            points = Subset.of(matrix, centroids.shape[1], labels)
+            threads = 1 if depth else n_threads
+            clusters = balanced_kmeans(points, sizes, [seed, depth, node], threads)
+            labels[:] = labels[np.argsort(clusters, kind="stable")]
 
     for depth, (bounds, below) in enumerate(pairwise(shape[:-1])):
-        map_threads(splitter(depth, bounds, below), range(len(bounds) - 1), n_threads)
+        split_node = partial(split, depth, children_of(bounds, below))
+        map_threads(split_node, range(len(bounds) - 1), n_threads)
     return order

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import entry_rows, to_dense
+from ..._utils.types import CSR, Matrix
 from ...persistence import saveable_record
 from .._shared.joined import dense_columns, split_columns
 
@@ -61,7 +62,7 @@ class JoinedScaling(NamedTuple):
         return self.sparse_part.n_filled + self.dense_part.n_filled
 
 
-def fit_scaling(X: Any, weight: np.ndarray, n_features: int) -> Scaling | JoinedScaling:
+def fit_scaling(X: CSR, weight: np.ndarray, n_features: int) -> Scaling | JoinedScaling:
     """Find the scaling of canonical CSR features without stored zeros.
 
     `n_features` is the width that X had before any unused columns were left out.
@@ -104,7 +105,7 @@ def _dense_scaling(X: np.ndarray, share: np.ndarray) -> Scaling:
     return Scaling(mean, np.where(std > 0, scale, np.inf), bounds)
 
 
-def _sparse_scaling(X: Any, share: np.ndarray) -> Scaling:
+def _sparse_scaling(X: CSR, share: np.ndarray) -> Scaling:
     """Keep the columns' relative scales, such as IDF weights, unless they are far off.
 
     A column that is rarely zero, such as a year among words, would dominate the length
@@ -142,7 +143,9 @@ def _bounded(values: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(over="ignore")
-def _scaled(X: Any, scaling: Scaling | JoinedScaling | None) -> tuple[np.ndarray, ...]:
+def _scaled(
+    X: Matrix, scaling: Scaling | JoinedScaling | None
+) -> tuple[np.ndarray, ...]:
     """Return the data, indices and indptr of the scaled features."""
     n_rows, n_features = X.shape
     if isinstance(scaling, JoinedScaling):
@@ -157,11 +160,8 @@ def _scaled(X: Any, scaling: Scaling | JoinedScaling | None) -> tuple[np.ndarray
         values -= scaling.center
         values /= scaling.scale
         indices = np.tile(np.arange(n_features, dtype=np.int32), n_rows)
-        return (
-            values.ravel(),
-            indices,
-            np.arange(n_rows + 1, dtype=np.int64) * n_features,
-        )
+        indptr = np.arange(n_rows + 1, dtype=np.int64) * n_features
+        return values.ravel(), indices, indptr
 
     X = sparse.csr_array(X) if isinstance(X, np.ndarray) else X
     if scaling is None:
@@ -177,13 +177,13 @@ def _scaled(X: Any, scaling: Scaling | JoinedScaling | None) -> tuple[np.ndarray
     return values, X.indices, X.indptr
 
 
-def design_rows(X: Any, scaling: Scaling | JoinedScaling | None) -> Rows:
+def design_rows(X: Matrix, scaling: Scaling | JoinedScaling | None) -> Rows:
     """Scale an array or canonical CSR, and append a column of ones, in float32."""
     n_rows, n_features = X.shape
     values, columns, indptr = _scaled(X, scaling)
     indptr = indptr + np.arange(n_rows + 1, dtype=np.int64)
     data, indices = np.empty(indptr[-1], np.float32), np.empty(indptr[-1], np.uint32)
-    others: Any
+    others: np.ndarray | slice
     ones, others = -1, slice(-1)
     if n_rows > 1:
         ones, others = indptr[1:] - 1, np.ones(indptr[-1], bool)
@@ -193,7 +193,7 @@ def design_rows(X: Any, scaling: Scaling | JoinedScaling | None) -> Rows:
     return Rows(read_only(data), read_only(indices), read_only(indptr, np.uint64))
 
 
-def design_matrix(X: Any, scaling: Scaling | JoinedScaling | None) -> Any:
+def design_matrix(X: Matrix, scaling: Scaling | JoinedScaling | None) -> CSR:
     """Return `design_rows` as a CSR matrix."""
     data, indices, indptr = design_rows(X, scaling)
     indptr = indptr.astype(np.int32 if len(data) < 2**31 else np.int64)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.simd import WIDTH
+from ..._utils.types import CSR
 from .clustering import children_of, order_labels
 from .jobs import Job, fit_on_cluster, fit_on_threads
 from .link import KNOTS, fit_link
@@ -41,10 +42,10 @@ def _hold_out(
 
 def grow_tree(
     problem: Problem,
-    Y: Any,
+    Y: CSR,
     groups: np.ndarray,
     often_repeated: np.ndarray,
-    centroids: Any,
+    centroids: CSR,
     shape: list[np.ndarray],
     seed: int,
     n_threads: int,
