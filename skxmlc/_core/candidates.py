@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._execution.executor import map_blocks
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     MAX_LABELS,
     as_lazy_matrix,
@@ -14,7 +15,8 @@ from .._inputs.checks import (
     check_rankable,
 )
 from .._inputs.masks import without_mask
-from .._inputs.names import LabelAxis, column_names
+from .._inputs.named_matrix import with_column_names
+from .._inputs.names import column_names
 from .._inputs.pairs import is_pair, read_pair
 from .._utils.docs import with_shared_docs
 from .._utils.rows import stack_rows
@@ -64,6 +66,9 @@ def as_candidates(
     -------
     candidates : sparse matrix of shape (n_samples, n_labels)
         A new CSR matrix. It is float32 if the scores were no wider, and else float64.
+        If the scores were a data frame, it has the frame's ``columns``, by which rules
+        and metrics match it to the labels. Copies and selections keep those names;
+        arithmetic, stacking and ``save_npz`` drop them.
 
     Examples
     --------
@@ -91,7 +96,8 @@ def as_candidates(
         )
     excluded = Exclusion.read(exclude, LabelAxis(width, names), n_rows)
     keep = partial(_keep_best, n_candidates=n_candidates or width)
-    return configured(stack_rows(map_blocks(keep, scores, excluded)))
+    candidates = configured(stack_rows(map_blocks(keep, scores, excluded)))
+    return with_column_names(candidates, names)
 
 
 def _keep_best(scores: Any, excluded: Exclusion | None, n_candidates: int) -> Any:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._execution.threads import map_row_ranges
 from .._inputs.checks import check_option
-from .._kernels.rows import OneRow, Rows
+from .._kernels.rows import Rows
 from .._kernels.select import NO_INDICES, fill_short_rows, linear_gains
 from .._utils.rows import select_rows
 from .._utils.sparse import (
@@ -76,11 +76,6 @@ class Decision:
         A label that only fills a row has -inf. `min_proba` applies to `marginals`,
         where those differ from what is ranked.
         """
-        if self._abstains and type(proba) is OneRow:
-            data, *where = proba.rows
-            proba = sparse.csr_array(
-                (data, *(each.astype(np.int32) for each in where)), proba.shape
-            )
         if self.min_proba is not None:
             ranking = rank(self.scores(proba, marginals), self.k, n_jobs=self.n_jobs)
             return with_probabilities(ranking, proba, -np.inf)
@@ -90,8 +85,6 @@ class Decision:
             ranking = rank(proba, self.k, **how)
             return with_probabilities(ranking.kept(ranking.values > 0), proba, -np.inf)
         labels, values = select(proba, self.k, own_values=True, **how)
-        if len(labels) == 1 and labels[0, -1] >= 0:
-            return Ranking(labels[0], values[0], np.array([0, self.k], np.int64))
         if not isinstance(proba, np.ndarray):
             self.fill(labels)
         return Ranking.of_slots(labels, values)
@@ -122,7 +115,7 @@ class Decision:
         """Return scores whose top k is what `choose` gives, in `proba`'s format."""
         gains = self._gains(proba)
         if self.min_proba is not None:
-            gains[_beside(proba, marginals) < self.min_proba] = -np.inf
+            gains[_marginals_at(proba, marginals) < self.min_proba] = -np.inf
         if self.at_most:
             gains[gains <= 0] = -np.inf
         if self.excluded:
@@ -170,7 +163,7 @@ class Decision:
         return sparse.csr_array((values, (rows, columns)), shape=scores.shape)
 
 
-def _beside(proba: Any, marginals: Any) -> np.ndarray:
+def _marginals_at(proba: Any, marginals: Any) -> np.ndarray:
     """Return the marginal probability of each stored entry of `proba`."""
     if marginals is None or marginals is proba:
         return stored_values(proba).ravel()

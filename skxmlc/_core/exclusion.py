@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._inputs.axis import LabelAxis
 from .._inputs.label_lists import read_label_lists
-from .._inputs.names import LabelAxis
+from .._inputs.target import Target
 from .._kernels.count import mark_hits
 from .._kernels.rows import Rows, read_only
 from .._utils.sparse import all_stored, keep_entries
+from .._utils.types import CSR, LabelLists
 
 
 @dataclass(frozen=True)
@@ -18,29 +20,25 @@ class Exclusion:
     """Labels that are `banned` in every row, and those `listed` for each row.
 
     `banned` is a mask over the labels, or empty if there are none. `listed` is a
-    canonical label matrix. A base that searches for candidates should leave at least
-    `n_wanted` others. Rows are selected as those of a matrix are.
+    canonical label matrix. Rows are selected as those of a matrix are.
     """
 
     banned: np.ndarray
-    listed: Any
-    n_wanted: int = 1
+    listed: CSR
 
     @classmethod
-    def read(cls, value: Any, labels: LabelAxis, n_rows: int) -> "Exclusion | None":
+    def read(
+        cls,
+        value: "LabelLists | Exclusion",
+        labels: LabelAxis,
+        n_rows: int,
+        n_scored: int | None = None,
+    ) -> "Exclusion | None":
         """Validate an `exclude` parameter. A name that is unknown is ignored."""
         if value is None or isinstance(value, Exclusion):
             return value
-        columns, indptr = read_label_lists(
-            value, "exclude", labels, n_rows, skip_unknown=True
-        )
-        return cls.of(columns, indptr, (n_rows, labels.size or 0))
-
-    @classmethod
-    def of(
-        cls, columns: np.ndarray, indptr: np.ndarray | None, shape: tuple[int, int]
-    ) -> "Exclusion":
-        """Build it from what `read_label_lists` returns."""
+        columns, indptr = read_label_lists(value, "exclude", labels, n_rows, n_scored)
+        shape = n_rows, labels.size or 0
         if indptr is None:
             banned = np.zeros(shape[1], bool)
             banned[columns] = True
@@ -120,3 +118,21 @@ class Exclusion:
 def without_excluded(matrix: Any, excluded: Exclusion | None) -> Any:
     """Drop the excluded entries, if any, of true labels or of probabilities."""
     return matrix if excluded is None else excluded.remaining(matrix)
+
+
+def exclude_from_truth(
+    truth: Target, known: LabelAxis, exclude: LabelLists | Exclusion
+) -> tuple[Target, Exclusion | None]:
+    """Return `truth_for`'s labels without the excluded ones, and the model's exclusion.
+
+    A label that the model does not know is gone altogether once no row has it.
+    """
+    axis = known if truth.n_labels == known.size else truth.axis
+    excluded = Exclusion.read(exclude, axis, truth.Y.shape[0], known.size)
+    if excluded is None:
+        return truth, None
+    truth = replace(truth, Y=excluded.remaining(truth.Y))
+    if axis is not known:
+        truth = truth.in_columns(truth.names_or_numbers[: known.size])
+        excluded = excluded.of_columns(np.arange(known.size or 0))
+    return truth, excluded

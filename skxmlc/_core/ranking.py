@@ -53,6 +53,15 @@ class Ranking(NamedTuple):
         """Add up each row's values."""
         return np.bincount(self.rows(), self.values, len(self.indptr) - 1) * 1.0
 
+    def row_extremes(
+        self, extreme: np.ufunc, values: np.ndarray, default: float
+    ) -> np.ndarray:
+        """Reduce a value per label in each row. No label, or NaN, gives the default."""
+        found = np.full(len(self.indptr) - 1, np.nan)
+        has_labels = np.diff(self.indptr) > 0
+        found[has_labels] = extreme.reduceat(values, self.indptr[:-1][has_labels])
+        return np.where(np.isnan(found), default, found)
+
     def indicator(self, n_labels: int, dtype: Any) -> Any:
         """Return the 0/1 matrix of the chosen labels, as CSR."""
         if len(self.indptr) == 2:

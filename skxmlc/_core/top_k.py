@@ -7,6 +7,7 @@ import numpy as np
 
 from .._execution.executor import map_blocks
 from .._execution.threads import map_row_ranges
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_lazy_matrix,
     check_floats,
@@ -15,7 +16,7 @@ from .._inputs.checks import (
     check_rankable,
 )
 from .._inputs.masks import without_mask
-from .._inputs.names import LabelAxis, column_names
+from .._inputs.names import column_names
 from .._kernels.rows import Rows, read_only
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
 from .._utils.docs import with_shared_docs

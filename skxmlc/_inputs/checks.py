@@ -205,23 +205,6 @@ def canonical_csr(matrix: Any, name: str, n_jobs: int | None = None) -> Any:
     return matrix
 
 
-def is_plain_row(X: Any) -> bool:
-    """Tell whether X is one row of canonical CSR, with finite floats."""
-    if not (type(X) in (sparse.csr_matrix, sparse.csr_array) and X.shape[:-1] == (1,)):
-        return False
-    data, indices = X.data, X.indices
-    if not (
-        data.dtype in (np.float64, np.float32)
-        and indices.dtype == np.int32
-        and data.shape == indices.shape == (len(data),)
-        and X.indptr.tolist() == [0, len(data)]
-    ):
-        return False
-    indptr = read_only(X.indptr, np.uint64)
-    largest, is_sorted = inspect_indices(read_only(indices).view(np.uint32), indptr)
-    return is_sorted and largest < X.shape[1] and np.isfinite(data).all()
-
-
 def _largest(values: np.ndarray, n_jobs: int | None) -> Any:
     """Return the maximum, on threads. NaN wins, and nothing at all gives 0."""
     flat, size = values.reshape(-1), values.size

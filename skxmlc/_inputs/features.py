@@ -8,18 +8,26 @@ from sklearn.utils.validation import validate_data
 
 from .._utils.rows import count_rows, select_columns
 from .._utils.sparse_structure import check_structure
-from .names import LabelAxis, column_names, find_names
+from .._utils.types import Estimator, Samples
+from .axis import LabelAxis
+from .names import column_names, find_names
 from .tensors import from_tensor, is_sparse_tensor
 
 
-def track_features(estimator: Any, X: Any, *, reset: bool) -> None:
+def track_features(
+    estimator: Estimator, X: Samples, *, reset: bool, any_order: bool = False
+) -> Samples:
     """Record or check the number and names of X's columns, without converting X.
 
-    Only tables have columns: the lengths of texts or token lists mean nothing.
+    Only tables have columns: the lengths of texts or token lists mean nothing. With
+    `any_order`, named columns are returned in the order that they had in `fit`.
     """
     shape = getattr(X, "shape", ())
     if len(shape) == 2 and (reset or not has_known_features(estimator, X)):
+        if any_order:
+            X = in_column_order(X, getattr(estimator, "feature_names_in_", None))
         validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return X
 
 
 def has_known_features(estimator: Any, X: Any) -> bool:

@@ -1,8 +1,7 @@
 """Reading the labels that a request excludes or includes."""
 
 import numbers
-import weakref
-from collections.abc import Mapping, Set
+from collections.abc import Hashable, Mapping, Set
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -11,24 +10,23 @@ import numpy as np
 from scipy import sparse
 
 from .._execution.out_of_core import in_memory, is_dask_array
+from .._utils.types import MatrixLike
+from .axis import LabelAxis
 from .masks import refuse_mask
-from .names import LabelAxis, as_list, column_names, find_names
+from .names import as_list, column_names
 from .tags import check_rows
 from .target import Target
 from .tensors import from_tensor
 
-# For each model's array of names, by its id: the column of each name. Building this
-# for a million labels would otherwise take most of the time of a request.
-_COLUMN_OF: dict[int, dict[Any, int]] = {}
-
 
 def read_label_lists(
-    value: Any, name: str, labels: LabelAxis, n_rows: int, *, skip_unknown: bool
+    value: Any, name: str, labels: LabelAxis, n_rows: int, n_scored: int | None = None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the columns that a parameter lists, and where each row's start among them.
 
     None for the starts means that one flat collection stands for all rows. Labels are
-    names where `labels` has them, and otherwise column numbers.
+    names where `labels` has them, and otherwise column numbers. A matrix may have just
+    the first `n_scored` of them. An unknown name is skipped only in "exclude".
     """
     refuse_mask(value, name)
     value = from_tensor(value, name)
@@ -40,14 +38,14 @@ def read_label_lists(
             f"0/1 matrix; got {value!r:.60}. Put a single label in a list."
         )
     if _is_table(value):
-        columns, indptr = _read_matrix(value, name, labels, skip_unknown)
+        columns, indptr = _read_matrix(value, name, labels, n_scored)
     else:
         rows = as_list(in_memory(value))
         if not _is_nested(value, rows, labels):
             _refuse_mask_of_labels(rows, name, labels)
-            columns = _find(rows, name, labels, skip_unknown)
+            columns = _find(rows, name, labels)
             return columns[columns >= 0], None
-        columns, indptr = _read_rows(rows, name, labels, skip_unknown)
+        columns, indptr = _read_rows(rows, name, labels, n_scored)
     if len(indptr) - 1 != n_rows:
         raise ValueError(
             f"{name} has {len(indptr) - 1} rows, but there are {n_rows} to predict. "
@@ -83,38 +81,37 @@ def _is_nested(value: Any, items: list[Any], labels: LabelAxis) -> bool:
 
 
 def _read_matrix(
-    value: Any, name: str, labels: LabelAxis, skip_unknown: bool
+    value: MatrixLike, name: str, labels: LabelAxis, n_scored: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     target = Target.read(value, name)
     if target.form == "tags":  # A frame whose one column holds the collections.
-        return _read_rows(
-            np.asarray(value).ravel().tolist(), name, labels, skip_unknown
-        )
+        return _read_rows(np.asarray(value).ravel().tolist(), name, labels, n_scored)
     if labels.names is not None and target.axis.matches_by_name(labels):
         target = target.in_columns(labels.names)
-        if target.n_labels > len(labels.names) and not skip_unknown:
-            raise _unknown(name, target.names_or_numbers[-1])
+        if target.n_labels > len(labels.names):
+            _meet_unknown(name, target.names_or_numbers[-1])
         target = replace(target, Y=target.Y[:, : len(labels.names)])
-    if target.n_labels != labels.size:
+    if target.n_labels not in (labels.size, n_scored):
         raise ValueError(
             f"{name} is a matrix with {target.n_labels} columns, but there are "
-            f"{labels.size} labels. Give it one for each, or list each row's labels."
+            f"{n_scored or labels.size} labels. Give it one for each, or list each "
+            "row's labels."
         )
     return target.Y.indices, target.Y.indptr
 
 
 def _read_rows(
-    rows: list[Any], name: str, labels: LabelAxis, skip_unknown: bool
+    rows: list[Any], name: str, labels: LabelAxis, n_scored: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     check_rows(rows, name)
     flat, sizes = list(chain.from_iterable(rows)), list(map(len, rows))
     if len(set(sizes)) == 1 and not any(isinstance(row, Set) for row in rows):
-        is_shaped = sizes[0] == labels.size or sizes[0] > 2
+        is_shaped = sizes[0] in (labels.size, n_scored) or sizes[0] > 2
         if is_shaped and all(
             isinstance(x, numbers.Real | np.bool_) and x in (0, 1) for x in flat
         ):
-            return _read_matrix(np.array(rows), name, labels, skip_unknown)
-    columns = _find(flat, name, labels, skip_unknown)
+            return _read_matrix(np.array(rows), name, labels, n_scored)
+    columns = _find(flat, name, labels)
     n_before = np.append(0, np.cumsum(columns >= 0, dtype=np.int64))
     return columns[columns >= 0], n_before[
         np.append(0, np.cumsum(sizes, dtype=np.int64))
@@ -131,22 +128,22 @@ def _refuse_mask_of_labels(items: list[Any], name: str, labels: LabelAxis) -> No
         )
 
 
-def _unknown(name: str, label: Any) -> ValueError:
-    return ValueError(f"{name} has the label {label!r}, which the model does not know.")
+def _meet_unknown(name: str, label: Hashable) -> None:
+    if name != "exclude":
+        raise ValueError(
+            f"{name} has the label {label!r}, which the model does not know."
+        )
 
 
-def _find(
-    items: list[Any], name: str, labels: LabelAxis, skip_unknown: bool
-) -> np.ndarray:
+def _find(items: list[Hashable], name: str, labels: LabelAxis) -> np.ndarray:
     """Return each label's column, or -1 for one that is skipped."""
     if not items:
         return np.empty(0, np.intp)
-    if labels.names is None:
+    is_text = labels.names is not None and isinstance(labels.names[0], str)
+    by_number = labels.is_borrowed and is_text and not isinstance(items[0], str)
+    if labels.names is None or by_number:
         return _check_numbers(items, name, labels.size or 0)
-    if id(names := labels.names) not in _COLUMN_OF:
-        _COLUMN_OF[id(names)] = _column_of_each(names)
-        weakref.finalize(names, _COLUMN_OF.pop, id(names), None)
-    column_of, is_text = _COLUMN_OF[id(names)], isinstance(names[0], str)
+    names, column_of = labels.names, labels.column_of
     columns = np.array([column_of.get(item, -1) for item in items], np.intp)
     for i in np.flatnonzero(columns < 0).tolist():
         if isinstance(items[i], str) != is_text:
@@ -154,14 +151,8 @@ def _find(
                 f"{name} has {items[i]!r}, but this model's labels go by their names, "
                 f"such as {names.tolist()[0]!r}. List names, or give a 0/1 matrix."
             )
-        if not skip_unknown:
-            raise _unknown(name, items[i])
+        _meet_unknown(name, items[i])
     return columns
-
-
-def _column_of_each(names: np.ndarray) -> dict[Any, int]:
-    # A frame may repeat a name, which then stands for no one label.
-    return dict(zip(names.tolist(), find_names(names, names).tolist(), strict=True))
 
 
 def _check_numbers(items: list[Any], name: str, n_labels: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Set
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def as_names(values: Iterable[Any]) -> np.ndarray:
 
 def column_names(table: Any) -> np.ndarray | None:
     """Return the names of a pandas, polars or Arrow table's columns; else None."""
-    if not hasattr(table, "columns"):
+    if getattr(table, "columns", None) is None:
         return None
     # Arrow's `columns` are the data. In pandas, any attribute may be a column.
     is_arrow = hasattr(type(table), "column_names")
@@ -79,52 +79,3 @@ def joined_names(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the first names, followed by those that only the second have."""
     further = second[find_names(second, first) < 0].tolist()
     return as_names(first.tolist() + further) if further else first
-
-
-class LabelAxis(NamedTuple):
-    """The labels behind some columns: how many there are, and their names, if known.
-
-    `is_matrix` is False where the columns were made from tags or classes, so that the
-    user never chose their order.
-    """
-
-    size: int | None
-    names: np.ndarray | None
-    is_matrix: bool = True
-
-    @classmethod
-    def of_model(cls, model: Any, X: Any = None) -> "LabelAxis":
-        """Describe the scores that a fitted classifier, not a Pipeline, gives for X."""
-        if hasattr(model, "_scored_labels"):
-            return model._scored_labels(X)
-        classes = getattr(model, "classes_", None)
-        if classes is None or np.ndim(classes[0]) > 0:
-            return cls(None, None)
-        # scikit-learn numbers the columns of a label matrix.
-        if np.array_equal(classes, np.arange(len(classes))):
-            return cls(len(classes), None)
-        return cls(len(classes), np.asarray(classes))
-
-    def matches_by_name(self, other: "LabelAxis") -> bool:
-        """Tell whether names, rather than positions, say which columns go together."""
-        if self.names is None or other.names is None:
-            return False
-        ours, theirs = self.names.tolist(), other.names.tolist()
-        shared = set(ours).intersection(theirs)
-        if not shared or ours == theirs:
-            return False
-        # The 0, 1, 2 that pandas makes up are names only beside a selection of them.
-        if self.is_numbered and (other.is_numbered or len(shared) < len(theirs)):
-            return False
-        if other.is_numbered and len(shared) < len(ours):
-            return False
-        if not (self.is_matrix and other.is_matrix and len(ours) == len(theirs)):
-            return True
-        pairs = zip(ours, theirs, strict=True)
-        return any(a != b and (a in shared or b in shared) for a, b in pairs)
-
-    @property
-    def is_numbered(self) -> bool:
-        """Whether the names are merely a matrix's column numbers."""
-        names = [] if self.names is None else self.names.tolist()
-        return self.is_matrix and names == list(range(len(names)))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..persistence import saveable_record
+from .axis import LabelAxis
 from .checks import check_vector
-from .names import LabelAxis, as_names, find_names
+from .names import as_names, find_names
 
 
 @saveable_record

@@ -1,7 +1,7 @@
 """The one encoder of labels: any form of y, as columns that may have names."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -12,12 +12,12 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._execution.out_of_core import is_dask_array
-from .._utils.pipelines import unwrap
 from .._utils.sparse import entry_rows, indicator_matrix, move_columns
+from .._utils.types import CSR, Labels, Names
+from .axis import LabelAxis
 from .checks import MAX_LABELS, check_column_numbers
 from .label_matrix import check_label_matrix, gather_labels
 from .names import (
-    LabelAxis,
     as_list,
     as_names,
     check_names,
@@ -26,9 +26,10 @@ from .names import (
     is_missing,
     joined_names,
 )
-from .tags import as_tags_or_matrix, encode_tags, warn_of_joined_tags
+from .tags import as_tags_or_matrix, encode_tags
 
 Form = Literal["dense", "sparse", "classes", "tags"]
+NamedBy = Literal["y", "label_names", "base", "position"]
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,17 @@ class Target:
 
     `names` are those of the columns: the tags, the classes of a 1-D y, or what a frame
     or `label_names` calls them. `dtype` is the type of a matrix's values.
+
+    `named_by` says what settled the columns: y itself; `label_names`, which allows no
+    others; a base, where y is a matrix without names; or the positions of a base's
+    unnamed columns, where y is tags or classes.
     """
 
-    Y: Any
+    Y: CSR
     form: Form
     names: np.ndarray | None = None
     dtype: np.dtype = np.dtype(np.int64)  # noqa: RUF009
+    named_by: NamedBy = "y"
 
     @classmethod
     def read(
@@ -76,88 +82,41 @@ class Target:
         return cls(Y, "sparse" if is_sparse else "dense", names, dtype)
 
     @classmethod
-    def for_fit(cls, y: Any, label_names: Any = None) -> "Target":
-        """Validate the y that an estimator learns from, and its `label_names`."""
+    def for_fit(cls, y: "Labels | Target | None") -> "Target":
+        """Validate the y that an estimator learns from."""
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
+        if isinstance(y, Target):
+            return y
         target = cls.read(y, column_is_classes=_is_column_of_classes)
         if target.multiclass:
             assert_all_finite(target.classes, input_name="y")
             # Repeated, or scikit-learn would warn that there are as many as rows.
             check_classification_targets(target.classes.repeat(3))
-        if label_names is not None:
-            return target._named(check_names(label_names, "label_names"))
-        if target.multiclass:
-            warn_of_joined_tags(target.classes)
-        if target.n_labels == 0:
-            raise ValueError(
-                "No row of y has a tag, but fit needs at least one label. Check how "
-                "the tags were read, or list them in label_names."
-            )
         return target
 
-    def _named(self, names: np.ndarray) -> "Target":
-        """Name a matrix's columns, or put tags and classes in the order of `names`."""
+    def named(self, label_names: Names) -> "Target":
+        """Name a matrix's columns, or put tags and classes in the order of the names.
+
+        Names that were given earlier, by a wrapper further out, come first.
+        """
+        if label_names is None or self.named_by == "label_names":
+            return self
+        names = check_names(label_names, "label_names")
         if self.is_matrix and not self.axis.matches_by_name(LabelAxis(None, names)):
             if len(names) != self.n_labels:
                 raise ValueError(
                     f"label_names has {len(names)} names, but y has {self.n_labels} "
                     "columns. Give one name for each column, in order."
                 )
-            return replace(self, names=names)
+            return replace(self, names=names, named_by="label_names")
         target = self.in_columns(names)
         if target.n_labels > len(names):
             raise ValueError(
                 f"{target.describe(len(names))}, which is not in label_names. Add it "
                 "there, or remove it from y."
             )
-        return target
-
-    @classmethod
-    def for_model(
-        cls, model: Any, X: Any, y: Any, name: str = "y", n_jobs: int | None = None
-    ) -> tuple["Target", int]:
-        """Return y in a fitted model's columns, and how many of them the model has.
-
-        True labels that the model does not know get further columns, and are misses.
-        """
-        opened = unwrap(model)
-        model, X = opened.classifier, None if opened.transformers else X
-        is_multiclass = getattr(model, "_multiclass", False)
-        target = cls.read(y, name, n_jobs, lambda _: is_multiclass)
-        known = LabelAxis.of_model(model, X)
-        if target.multiclass and not is_multiclass and known.size == 1:
-            target = target._as_one_label()
-        if target.is_matrix and not target.axis.matches_by_name(known):
-            if hasattr(model, "_scored_labels") and known.size:
-                check_same_labels(name, target.n_labels, known.size)
-            if known.names is not None and known.size == target.n_labels:
-                target = replace(target, names=known.names)
-            return target, target.n_labels
-        if target.multiclass and known.size is None:
-            raise ValueError(
-                f"{name} is 1-D, but {type(model).__name__} was not fitted on 1-D "
-                f"classes. Fit it first, and pass {name} in the form it had in fit."
-            )
-        names = known.names
-        if names is None or (
-            target.multiclass and not is_multiclass and not target.shares(names)
-        ):
-            if known.size is None or (target.form == "tags" and not target.is_numbers):
-                raise ValueError(
-                    f"{name} holds tags, but this {type(model).__name__} has no names "
-                    "for its labels. Fit a rule on tags or with label_names, or pass "
-                    "the 0/1 matrix of the MultiLabelBinarizer that was used in fit."
-                )
-            names = np.asarray(getattr(model, "classes_", np.arange(known.size)))
-        target.warn_if_unknown(names, name)
-        return target.in_columns(names), len(names)
-
-    def _as_one_label(self) -> "Target":
-        """Take 1-D zeros and ones for the only column of a matrix."""
-        if not set(self.classes.tolist()) <= {0, 1}:
-            return self
-        return Target.read(self.as_given()[:, np.newaxis])
+        return replace(target, named_by="label_names")
 
     @property
     def multiclass(self) -> bool:
@@ -229,17 +188,19 @@ class Target:
         own = self.names_or_numbers
         is_true = np.bincount(self.Y.indices, minlength=self.n_labels) > 0
         names = joined_names(names, own[is_true])
-        Y = move_columns(self.Y, find_names(own, names), len(names))
+        Y, columns = self.Y, find_names(own, names)
+        if not np.array_equal(columns, np.arange(len(names))):
+            Y = move_columns(Y, columns, len(names))
         if self.multiclass and own.dtype.kind in "biuf" and names.dtype == object:
             # scikit-learn's metrics refuse numbers that are held as objects.
             typed = np.array(names.tolist())
             names = typed if typed.dtype.kind in "biuf" else names
         return replace(self, Y=Y, names=names)
 
-    def with_labels(self, further: list[Any]) -> "Target":
+    def with_labels(self, further: list[Hashable]) -> "Target":
         """Give tags or classes further labels that no row has, and sort them all."""
         names = {*self.classes.tolist(), *further}
-        if len(names) == self.n_labels:
+        if len(names) == self.n_labels or self.named_by == "label_names":
             return self
         ordered = sorted(names, key=lambda name: (isinstance(name, str), name))
         return self.in_columns(as_names(ordered))
@@ -249,7 +210,8 @@ class Target:
     ) -> tuple["Target", np.ndarray | None]:
         """Return y with a column for each scored label, and which column that is.
 
-        None means that the columns go by position. A frame keeps its own order.
+        This is where two axes are aligned. None means that the columns go by position.
+        A frame keeps its own order.
         """
         if scored.names is None or (
             self.is_matrix and not self.axis.matches_by_name(scored)
@@ -293,15 +255,6 @@ class Target:
         columns = check_column_numbers(self.classes, name, n_labels or MAX_LABELS)
         return Target(
             move_columns(self.Y, columns, n_labels or columns.max() + 1), "sparse"
-        )
-
-
-def check_same_labels(name: str, n_true: int, n_scored: int) -> None:
-    """Refuse true labels that have another number of columns than a model's scores."""
-    if n_true != n_scored:
-        raise ValueError(
-            f"{name} has {n_true} labels, but the model scores {n_scored}. Use the "
-            "same columns as in fit."
         )
 
 

@@ -13,8 +13,8 @@ from .rows import longest_row
 from .simd import prefetch
 
 # What `count_votes` writes for each candidate label, in this order.
-VOTE, SOFT_MAXIMUM, MAXIMUM, COUNT, NEAREST, FARTHEST = range(6)
-N_SIGNALS = 6
+VOTE, SOFT_MAXIMUM, MAXIMUM, COUNT = range(4)
+N_SIGNALS = 4
 
 _EMPTY = np.uint32(2**32 - 1)
 
@@ -150,26 +150,25 @@ def count_votes(
     keys = np.full(_table_size(2 * most_per_row), _EMPTY)
     totals, slots = np.zeros((len(keys), N_SIGNALS)), np.empty(most_per_row, np.uint64)
     for row in range(len(neighbors)):
-        start, n_found, farthest = found_indptr[row], 0, 0.0
+        start, n_found = found_indptr[row], 0
         for i, other in enumerate(neighbors[row]):
             if other < 0:
                 break
-            farthest = similarity[row, i]
+            closeness = similarity[row, i]
             for j in range(indptr[other], indptr[other + 1]):
                 slot = _slot(keys, labels[j])
                 if keys[slot] == _EMPTY:
                     keys[slot] = found[start + n_found] = labels[j]
-                    slots[n_found], totals[slot, MAXIMUM] = slot, farthest
+                    slots[n_found], totals[slot, MAXIMUM] = slot, closeness
                     n_found += 1
                 totals[slot, VOTE] += shares[j] * votes[row, i]
-                totals[slot, SOFT_MAXIMUM] += shares[j] * farthest**8
+                totals[slot, SOFT_MAXIMUM] += shares[j] * closeness**8
                 totals[slot, COUNT] += shares[j]
         found_indptr[row + 1] = start + n_found
         found[start : start + n_found].sort()
         for at in range(start, start + n_found):
             total = totals[_slot(keys, found[at])]
             total[SOFT_MAXIMUM] = np.sqrt(np.sqrt(np.sqrt(total[SOFT_MAXIMUM])))
-            total[NEAREST], total[FARTHEST] = similarity[row, 0], farthest
             for signal in range(N_SIGNALS):
                 signals[at, signal], total[signal] = total[signal], 0
         for slot in slots[:n_found]:

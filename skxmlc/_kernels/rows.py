@@ -24,8 +24,6 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, matrix: Any) -> "Rows":
         """View a validated array or CSR matrix, copying only what must change type."""
-        if type(matrix) is OneRow:
-            return matrix.rows
         if not isinstance(matrix, np.ndarray) and sparse.issparse(matrix):
             indices = read_only(matrix.indices, np.int32).view(np.uint32)
             return cls(
@@ -40,13 +38,6 @@ class Rows(NamedTuple):
     def between(self, rows: slice) -> "Rows":
         """Restrict to a range of rows, without copying."""
         return Rows(self.data, self.indices, self.indptr[rows.start : rows.stop + 1])
-
-
-class OneRow(NamedTuple):
-    """Stands in for a canonical CSR matrix of one row, which takes longer to build."""
-
-    rows: Rows
-    shape: tuple[int, int]
 
 
 def read_only(array: Any, dtype: Any = None) -> np.ndarray:

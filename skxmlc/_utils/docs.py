@@ -67,7 +67,8 @@ _SECTIONS = {
         :class:`~skxmlc.PrecomputedProbabilities`. None is
         :class:`~skxmlc.LabelTreeClassifier`.
     k : int, default=1
-        The number of labels to predict for each row.""",
+        The number of labels to predict for each row. Like every parameter that does not
+        say otherwise, it is read by `fit`, so a change needs a refit.""",
     "cross_fitting": """
     cv : float, int, splitter or iterable of splits, default=3
         Chooses the held-out rows, which are predicted by a base that was not trained on

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn import get_config
 
+from .types import CSR
+
 # Up to this many rows, SciPy's constructor costs more than the work on the matrix.
 _FEW_ROWS = 64
 _INT32_MAX = 2**31 - 1
@@ -148,3 +150,14 @@ def all_stored(matrix: Any) -> Any:
     indptr = np.arange(n_rows + 1, dtype=np.int64) * n_columns
     indices = np.tile(np.arange(n_columns, dtype=np.int32), n_rows)
     return sparse.csr_array((matrix.ravel(), indices, indptr), shape=matrix.shape)
+
+
+def with_further_entries(matrix: CSR, rows: np.ndarray, further: CSR) -> CSR:
+    """Give some rows of canonical CSR the entries of `further` that they lack."""
+    row_of = np.append(entry_rows(matrix), rows[entry_rows(further)])
+    columns = np.append(matrix.indices, further.indices)
+    cells = row_of.astype(np.int64) * matrix.shape[1] + columns
+    first = np.unique(cells, return_index=True)[1]
+    indptr = np.searchsorted(row_of[first], np.arange(matrix.shape[0] + 1))
+    data = np.append(matrix.data, further.data)[first]
+    return csr_from_parts(data, columns[first], indptr, matrix.shape[1])

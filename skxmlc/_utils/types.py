@@ -34,5 +34,9 @@ PerLabelValues: TypeAlias = ArrayLike | Mapping[Hashable, float]
 Weights: TypeAlias = ArrayLike | None
 Seed: TypeAlias = int | np.random.RandomState | None
 Estimator: TypeAlias = BaseEstimator
-CV: TypeAlias = float | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
+Splitter: TypeAlias = BaseCrossValidator
+CV: TypeAlias = float | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
 Memory: TypeAlias = str | Path | joblib.Memory | None
+
+# What `predict` gives: a matrix, a class per row, or a list of tags per row.
+Predicted: TypeAlias = Matrix | list[list[Hashable]]

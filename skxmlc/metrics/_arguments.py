@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.counting import find_hits
 from .._core.ranking import Ranking
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     check_column_numbers,
     check_k,
@@ -15,7 +16,7 @@ from .._inputs.checks import (
     check_number,
     check_sample_weight,
 )
-from .._inputs.names import LabelAxis, as_names, column_names, find_names, joined_names
+from .._inputs.names import as_names, column_names, find_names, joined_names
 from .._inputs.tags import number_tags, ranked_tags
 from .._inputs.target import Target
 from .._utils.types import Labels, MatrixLike, Weights

@@ -8,6 +8,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from .._core.exclusion import Exclusion
 from .._core.ranking import Ranking, rank
+from .._core.request import Ranker
 from .._execution.blocks import split_matrix
 from .._execution.executor import map_blocks
 from .._execution.out_of_core import is_out_of_core
@@ -15,7 +16,7 @@ from .._inputs.checks import check_floats, check_k
 from .._inputs.features import as_rows
 from .._inputs.masks import without_mask
 from .._inputs.model_output import marginal_probabilities
-from .._inputs.target import check_same_labels
+from .._inputs.scored import check_same_labels
 from .._utils.pipelines import transform, unwrap
 from .._utils.rows import count_rows, rows_per_block, select_rows
 
@@ -48,7 +49,7 @@ def best_labels(
     X = as_rows(X)
     if is_out_of_core(X):
         opened = unwrap(model)
-        if hasattr(opened.classifier, "_map_scores") and not opened.transformers:
+        if isinstance(opened.classifier, Ranker) and not opened.transformers:
             return Ranking.stack(opened.classifier._map_scores(keep_best, X, excluded))
         parts = split_matrix(X, excluded, make=lambda *part: part)
         return Ranking.stack(
@@ -69,8 +70,7 @@ def best_labels(
 def _scores(model: Any, X: Any, excluded: Exclusion | None) -> Any:
     """Return one column per label or class."""
     classifier = unwrap(model).classifier
-    # A rule's probabilities are those of its base, and do not show what it decides.
-    is_rule = getattr(classifier, "_is_decision_rule", False)
+    is_rule = isinstance(classifier, Ranker)
     # One-vs-rest claims every method if its first label is constant, so ask its base.
     is_one_vs_rest = isinstance(classifier, OneVsRestClassifier)
     base = classifier.estimator if is_one_vs_rest else classifier
@@ -81,7 +81,7 @@ def _scores(model: Any, X: Any, excluded: Exclusion | None) -> Any:
             f"{type(classifier).__name__} has neither predict_proba nor "
             "decision_function, so it cannot rank labels. Use a classifier that has."
         )
-    if excluded and hasattr(classifier, "_map_scores"):
+    if excluded and is_rule:
         # The rule must know, so as to fill short rows. A search would not tell it.
         X = transform(unwrap(model).transformers, X)
         scores = classifier.decision_function(X, exclude=excluded)

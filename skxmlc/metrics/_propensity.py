@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.ranking import Ranking, rank
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_flag, check_number, check_sample_weight
 from .._inputs.label_matrix import label_counts
-from .._inputs.names import LabelAxis
 from .._inputs.per_label import PerLabel, check_per_label
 from .._inputs.target import Target
 from .._utils.sparse import with_values

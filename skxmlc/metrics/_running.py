@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import as_numbers, check_n_jobs, check_sample_weight
-from .._inputs.names import LabelAxis, joined_names
+from .._inputs.names import joined_names
 from .._inputs.per_label import _labels_of
 from .._inputs.target import Form, Target
 from .._utils.types import Labels, Names, PerLabelValues, Weights

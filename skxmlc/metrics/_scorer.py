@@ -3,25 +3,21 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import cast
 
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._core.exclusion import Exclusion, without_excluded
+from .._core.exclusion import exclude_from_truth
 from .._inputs.checks import (
     check_flag,
     check_n_jobs,
     check_number,
     check_option,
 )
-from .._inputs.names import LabelAxis
 from .._inputs.per_label import check_per_label
-from .._inputs.target import Target
-from .._utils.pipelines import unwrap
-from .._utils.rows import count_rows
+from .._inputs.scored import truth_for
 from .._utils.types import Estimator, LabelLists, Labels, Samples, Weights
 from ..persistence import Saveable
 from ._averaging import check_zero_division
@@ -75,15 +71,10 @@ class _Scorer(Saveable):
         """Score a fitted classifier. Greater is better."""
         options = dict(self._options)
         n_jobs = cast("int | None", options.get("n_jobs"))
-        truth, n_known = Target.for_model(estimator, X, y_true, "y_true", n_jobs)
-        excluded = None
-        if exclude is not None:
-            known = LabelAxis.of_model(unwrap(estimator).classifier, X)
-            excluded = Exclusion.read(
-                exclude, known._replace(size=n_known), count_rows(X)
-            )
+        truth, known = truth_for(estimator, X, y_true, "y_true", n_jobs)
+        truth, excluded = exclude_from_truth(truth, known, exclude)
+        n_known = known.size or 0
         ranking = best_labels(estimator, X, self._k, n_known, n_jobs, excluded)
-        truth = replace(truth, Y=without_excluded(truth.Y, excluded))
         if (name := "inverse_propensity") in options:
             # A label that training never saw is as rare as any.
             options[name] = check_per_label(

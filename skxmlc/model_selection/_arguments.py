@@ -6,20 +6,27 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.frozen import FrozenEstimator
-from sklearn.multiclass import OneVsRestClassifier
+from sklearn.base import clone
 
 from .._inputs.checks import canonical_csr
 from .._inputs.tags import as_tags_or_matrix
 from .._inputs.target import Target
-from .._utils.pipelines import last_step, searched, unfrozen, unwrap
 from .._utils.sparse_structure import check_structure
+from .._utils.types import Estimator, Labels, Samples
 from ..metrics import get_scorer
+from ..probability._adapter.inspection import (
+    final_classifier,
+    is_builtin,
+    needs_dense_y,
+)
+from ..probability._adapter.labels import give_label_names, with_own_labels
+from ..probability._contract import ProbabilityModel
 
 
 def run(function: Callable, estimator: Any, X: Any, y: Any, **options: Any) -> Any:
     """Call one of scikit-learn's functions that fit and score on folds."""
     y = for_folds(estimator, X, y, options["params"])[0]
+    estimator = settle_labels(estimator, X, y)[0]
     if sparse.issparse(y):
         # Only the decorator that checks argument types objects to a sparse y.
         # skip_parameter_validation would switch off the estimators' checks too.
@@ -41,28 +48,32 @@ def for_folds(
         # Validated here, so that an error names a row of y and not one of a fold.
         tags = Target.read(rows)
         # scikit-learn's splitters take sets, and its classifiers a matrix.
-        is_builtin = _is_builtin(unwrap(estimator, last_step, searched).classifier)
-        y = tags.as_given() if is_builtin else list(map(set, rows))
+        needs_matrix = is_builtin(final_classifier(estimator))
+        y = tags.as_given() if needs_matrix else list(map(set, rows))
     if sparse.issparse(y):
         y = canonical_csr(y, "y")
         # A single column is a binary target, whose folds are stratified.
-        if y.shape[1] == 1 or _needs_dense_y(estimator):
+        if y.shape[1] == 1 or needs_dense_y(estimator):
             y = y.toarray()
     return y, tags
 
 
-def _needs_dense_y(estimator: Any) -> bool:
-    """Tell whether the classifier at the end is scikit-learn's, bar one-vs-rest.
+def settle_labels(
+    estimator: Estimator, X: Samples, y: Labels
+) -> tuple[Estimator, Target | None]:
+    """Return the estimator for the folds, and y as its fit on all rows would read it.
 
-    Most of those refuse a sparse y, and nearest neighbours silently misread it.
+    Unnamed columns are matched to tags or classes by which of those occur. A fold may
+    lack some, so the estimator is given the outcome for all rows as its `label_names`.
     """
-    classifier = unwrap(estimator, unfrozen, last_step, searched).classifier
-    return _is_builtin(classifier) and not isinstance(classifier, OneVsRestClassifier)
-
-
-def _is_builtin(classifier: Any) -> bool:
-    is_frozen = isinstance(classifier, FrozenEstimator)
-    return type(classifier).__module__.startswith("sklearn.") and not is_frozen
+    if y is None or not isinstance(final_classifier(estimator), ProbabilityModel):
+        return estimator, None
+    if (target := Target.for_fit(y)).is_matrix:
+        return estimator, target
+    target = with_own_labels(estimator, target, lambda: X)
+    if target.named_by == "position":
+        give_label_names(estimator := clone(estimator), target.names)
+    return estimator, target
 
 
 def resolve_names(scoring: Any) -> Any:

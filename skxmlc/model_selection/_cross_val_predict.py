@@ -1,5 +1,7 @@
 """Predictions for each row, from the model of the fold that left it out."""
 
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -7,14 +9,16 @@ from scipy import sparse
 from sklearn import model_selection
 from sklearn.utils import get_tags
 
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_option
-from .._inputs.names import LabelAxis, as_names, find_names
+from .._inputs.names import find_names, joined_names
 from .._inputs.tags import tag_lists
 from .._inputs.target import Target
 from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import configured, move_columns
-from ._arguments import for_folds
+from .._utils.types import Estimator, Labels, Matrix
+from ._arguments import for_folds, settle_labels
 from ._cross_validation import cross_validate
 
 # What each method gives a label that a fold's model has never seen.
@@ -52,9 +56,9 @@ def cross_val_predict(
     -------
     predictions : list of lists, ndarray or sparse matrix
         What `method` gives, for all rows in order. If y is tags, "predict" gives lists
-        of tags, and other methods have a column for each tag: sorted, unless the
-        estimator fixes their order. A tag that a fold never saw has probability 0, and
-        a score that is ``-inf`` or not stored.
+        of tags. Other methods have the columns that a fit on all rows would give. A tag
+        that a fold never saw has probability 0, and a score that is ``-inf`` or not
+        stored.
 
     Examples
     --------
@@ -68,8 +72,13 @@ def cross_val_predict(
     options |= {"params": params, "pre_dispatch": pre_dispatch}
     check_option(method, "method", _UNSEEN)
     y, tags = for_folds(estimator, X, y, params)
-    if sparse.issparse(y) or (tags and isinstance(y, list)):
-        result = _predict_folds(estimator, X, y, tags, method, options)
+    estimator, labels = settle_labels(estimator, X, y)
+    is_tags = tags and isinstance(y, list)
+    # scikit-learn would renumber y, and lose its names and always-true labels.
+    is_matrix = sparse.issparse(y) or (not is_tags and _is_label_matrix(y))
+    if labels or is_tags or is_matrix:
+        labels = labels or (tags if is_tags else None)
+        result = _predict_folds(estimator, X, y, labels, method, options)
     else:
         result = model_selection.cross_val_predict(
             estimator, X, y, method=method, **options
@@ -80,6 +89,11 @@ def cross_val_predict(
     return result
 
 
+def _is_label_matrix(y: Labels | None) -> bool:
+    array = np.asarray(y)
+    return array.ndim == 2 and array.shape[1] > 1 and bool(np.isin(array, [0, 1]).all())
+
+
 def _no_score(estimator: Any, X: Any, y: Any) -> float:
     return 0.0
 
@@ -88,7 +102,7 @@ def _predict_folds(
     estimator: Any,
     X: Any,
     y: Any,
-    tags: Target | None,
+    labels: Target | None,
     method: str,
     options: dict[str, Any],
 ) -> Any:
@@ -113,18 +127,39 @@ def _predict_folds(
     else:
         parts = [select_rows(X, test) for test in rows["test"]]
     blocks = [getattr(m, method)(part) for m, part in zip(models, parts, strict=True)]
-    if tags and isinstance(y, list) and not isinstance(blocks[0], list):
-        blocks = _in_same_columns(blocks, models, tags, _UNSEEN[method])
-    return configured(select_rows(stack_rows(blocks), np.argsort(order)))
+    unseen, order = _UNSEEN[method], np.argsort(order)
+    if isinstance(blocks[0], list) and method != "predict":
+        return [proba[order] for proba in _per_label(blocks, models, y, unseen)]
+    has_columns = any(len(getattr(block, "shape", ())) == 2 for block in blocks)
+    if labels and not labels.is_matrix and has_columns:
+        blocks = _in_same_columns(blocks, models, labels, unseen)
+    return configured(select_rows(stack_rows(blocks), order))
+
+
+def _per_label(
+    blocks: list[list[np.ndarray]], models: list[Estimator], y: Labels, unseen: float
+) -> Iterator[np.ndarray]:
+    """Join the matrices, with a column per outcome, that forests give per label."""
+    for j, column in enumerate(np.asarray(y).T):
+        outcomes = np.unique(column)
+        yield stack_rows(
+            [
+                _moved(
+                    block[j],
+                    outcomes.searchsorted(model.classes_[j]),
+                    len(outcomes),
+                    unseen,
+                )
+                for block, model in zip(blocks, models, strict=True)
+            ]
+        )
 
 
 def _in_same_columns(
     blocks: list[Any], models: list[Any], tags: Target, unseen: float
 ) -> list[Any]:
     """Give every fold's scores a column for each tag that any fold knows."""
-    known = [
-        LabelAxis.of_model(unwrap(model).classifier, None).names for model in models
-    ]
+    known = [LabelAxis.of_model(unwrap(model).classifier).names for model in models]
     named = [names for names in known if names is not None]
     if len(named) < len(known):
         raise TypeError(
@@ -133,12 +168,21 @@ def _in_same_columns(
         )
     if all(np.array_equal(names, named[0]) for names in named):
         return blocks
-    everyone, moved = as_names(sorted(set(tags.classes).union(*named))), []
-    for block, names in zip(blocks, named, strict=True):
-        columns = find_names(names, everyone)
-        if sparse.issparse(block):
-            moved.append(move_columns(block.tocsr(), columns, len(everyone)))
-        else:
-            moved.append(np.full((len(block), len(everyone)), unseen, block.dtype))
-            moved[-1][:, columns] = block
+    everyone = reduce(joined_names, named, tags.classes)
+    return [
+        _moved(block, find_names(names, everyone), len(everyone), unseen)
+        for block, names in zip(blocks, named, strict=True)
+    ]
+
+
+def _moved(block: Matrix, columns: np.ndarray, n_columns: int, unseen: float) -> Matrix:
+    if sparse.issparse(block):
+        return move_columns(sparse.csr_array(block), columns, n_columns)
+    if block.ndim == 1:
+        raise ValueError(
+            "A fold has only two of the classes, and so one score per row. Use folds "
+            "that have all classes, or method='predict_proba'."
+        )
+    moved = np.full((len(block), n_columns), unseen, block.dtype)
+    moved[:, columns] = block
     return moved

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from .._core.training import Training
 from .._execution.blocks import Block
 from .._inputs.checks import as_numbers, check_number, check_sample_weight
 from .._inputs.features import as_rows
-from .._inputs.training import Training
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import Unwrapped, transform, unwrap
 from .._utils.routing import requested_by
 from .._utils.sparse_structure import check_structure
 from ..persistence import Saveable
 from ..probability._adapter.inspection import without_transformers
-from ..probability._cross_fit import HeldOut, deal_rows
+from ..probability._held_out import HeldOut, deal_rows
 from ..rules import FrankWolfeMacroClassifier
 from ..rules._frank_wolfe import count_new_rows, fit_each_weight
 from ..rules._top_k import reweighting

@@ -13,8 +13,9 @@ from .._core.counting import expected_counts
 from .._core.decision import Decision, is_at_most
 from .._core.exclusion import Exclusion, without_excluded
 from .._core.ranking import Ranking
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_k, check_number, check_option, check_probabilities
-from .._inputs.names import LabelAxis, column_names
+from .._inputs.names import column_names
 from .._kernels.ascent import COVERAGE, LabelCounts, Terms, confusion
 from .._kernels.rows import Rows
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k

@@ -13,6 +13,7 @@ from .._core.decision import (
     optimal_rule,
 )
 from .._execution.blocks import Block, split_rows
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_lazy_matrix,
     check_n_jobs,
@@ -21,7 +22,7 @@ from .._inputs.checks import (
     check_sample_weight,
 )
 from .._inputs.label_matrix import as_row_counts, check_label_matrix, label_priors
-from .._inputs.names import LabelAxis, column_names
+from .._inputs.names import column_names
 from .._inputs.target import Target
 from .._utils.types import CSR, Labels, MatrixLike, Weights
 from ..objectives._combined import MetricLike

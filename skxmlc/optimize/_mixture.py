@@ -9,6 +9,7 @@ from .._core.counting import expected_counts
 from .._core.decision import Decision, is_at_most
 from .._core.exclusion import Exclusion
 from .._core.top_k import select
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_numbers,
     check_k,
@@ -17,7 +18,7 @@ from .._inputs.checks import (
     check_probabilities,
     check_vector,
 )
-from .._inputs.names import LabelAxis, column_names
+from .._inputs.names import column_names
 from .._utils.docs import with_shared_docs
 from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..persistence import Saveable

@@ -6,6 +6,7 @@ number of their format, ``FORMAT``.
 """
 
 import inspect
+from types import SimpleNamespace
 from typing import Any
 
 from scipy import sparse
@@ -15,7 +16,7 @@ from ._integrity import blaming_the_file, check_integrity
 
 __all__ = ["FORMAT", "restore"]
 
-FORMAT = 2
+FORMAT = 3
 
 _FORMAT_KEY = "_skxmlc_format"
 _CLASSES: dict[str, Any] = {}
@@ -50,6 +51,8 @@ def restore(kind: Any, version: int, fields: dict | None = None) -> Any:
     ValueError: This object was saved in format 99, by a newer release of skxmlc...
     """
     _check_version(version)
+    if kind in _migrations.RETIRED:
+        return SimpleNamespace()
     cls = _find_class(kind) if isinstance(kind, str) else kind
     if fields is None:
         return cls.__new__(cls)

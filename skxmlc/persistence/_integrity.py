@@ -112,12 +112,14 @@ def _check_rows(rows: Any, name: str, n_rows: int, n_columns: int) -> None:
 
 
 def _check_neighbors(model: Any) -> None:
-    if not hasattr(model, "_index"):
+    if not hasattr(model, "_voters"):
         return
     index, voters, n_features = model._index, model._voters, _check_kept_columns(model)
     n_rows = len(voters.weight) - 1
     _check_array(voters.weight, "weight", np.float64, n_rows + 1)
     _check_rows(voters.labels, "labels", n_rows + 1, len(model.classes_))
+    if model._centroids is not None:
+        _check_profiles(model._centroids, len(model.classes_))
     if model._balance is not None:
         _check_columns(model._balance.columns, n_features)
         _require(0 <= model._balance.share <= 1, "share")
@@ -140,10 +142,10 @@ def _check_profiles(profiles: Any, n_labels: int) -> int:
 def _check_ensemble(model: Any) -> None:
     n_labels = len(getattr(model, "classes_", []))
     for member in getattr(model, "_members", []):
-        if hasattr(member, "base"):
-            _require(len(member.base.constants) == n_labels, "members")
-        if hasattr(member, "centroids"):
-            _check_profiles(member.centroids, n_labels)
+        if hasattr(member, "constants"):
+            _require(len(member.constants) == n_labels, "members")
+            for each in member.estimators_:  # A migration may have given it centroids.
+                _check_neighbors(each)
     if counts := getattr(getattr(model, "_second_stage", None), "counts", None):
         _check_array(counts.alone, "counts", np.floating, n_labels)
         _check_profiles(counts.together, n_labels)
@@ -222,6 +224,10 @@ def _check_rule(rule: Any) -> None:
 
 
 def _check_labels(model: Any) -> None:
+    if hasattr(model, "classes_"):
+        size, names = model._labels.size, model._labels.names
+        _require(size == len(model.classes_), "labels")
+        _require(names is None or len(names) == size, "labels")
     if hasattr(model, "label_names_"):
         _require(len(model.label_names_) == len(model.classes_), "label_names_")
 

@@ -18,6 +18,9 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+from .._utils.pipelines import unwrap
 
 
 def _keep_all_columns(state: dict[str, Any]) -> None:
@@ -75,6 +78,55 @@ def _request_exclude(state: dict[str, Any]) -> None:
     }
 
 
+def _gather_label_axis(state: dict[str, Any]) -> None:
+    from . import restore
+
+    if "classes_" not in state:
+        return
+    form, of_base = state["_y_form"], state.pop("_base_names", None)
+    names = (
+        state["classes_"] if form == "classes" else state.get("label_names_", of_base)
+    )
+    is_borrowed = names is not None and names is of_base
+    axis = len(state["classes_"]), names, form != "tags", None, is_borrowed
+    state["_labels"] = restore("LabelAxis", 3)
+    state["_labels"].__init__(*axis)
+
+
+def _move_score_names(state: dict[str, Any]) -> None:
+    """Format 2 put named scores in order only if they were X itself."""
+    names, base = state.pop("_X_names", None), state.get("base_")
+    if base and not base.transformers and base.mode == "prefit":
+        is_frozen = isinstance(base.estimators_[0], FrozenEstimator)
+        base._score_names = None if is_frozen else names
+
+
+def _note_how_to_ask(state: dict[str, Any]) -> None:
+    """Format 2 asked a rule, when it was a base, for all of its probabilities."""
+    models = [] if state["mode"] == "per_label" else state["estimators_"]
+    state["_score_names"] = None
+    state["_gives_candidates"] = any(
+        hasattr(unwrap(model).classifier, "predict_candidates") for model in models
+    )
+
+
+def _add_centroids(state: dict[str, Any]) -> None:
+    if "_index" in state:
+        state["_centroids"] = None
+
+
+def _open_members(state: dict[str, Any]) -> None:
+    """Format 2 kept each base in a holder, and could not tell cv=3 from the default."""
+    from . import restore
+
+    if isinstance(state.get("cv"), int) and state["cv"] == 3:
+        state["cv"] = restore("DefaultFolds", 3, {})
+    for i, member in enumerate(state.get("_members", [])):
+        if hasattr(member, "centroids"):
+            member.base.estimators_[0]._centroids = member.centroids
+        state["_members"][i] = getattr(member, "base", member)
+
+
 # Keyed by the format that the step starts from, and the class's present name.
 STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
     (1, "LabelTreeClassifier"): _keep_all_columns,
@@ -85,7 +137,14 @@ STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
     (1, "FrankWolfeMacroClassifier"): _fix_own_metric,
     (1, "Calibrator"): _add_score_map,
     (1, "PrecomputedProbabilities"): _add_kind,
+    (2, "LabelClassifier"): _gather_label_axis,
+    (2, "Wrapper"): _move_score_names,
+    (2, "BaseAdapter"): _note_how_to_ask,
+    (2, "MultilabelNeighborsClassifier"): _add_centroids,
+    (2, "Ensemble"): _open_members,
 }
 
 # A class's former names, each with its present one. Leading underscores do not count.
 RENAMED: dict[str, str] = {}
+# Classes that are gone. They load as plain holders, which a step then takes apart.
+RETIRED = "BaseMember", "NeighborsMember"

@@ -16,7 +16,8 @@ from .._inputs.checks import (
 )
 from .._inputs.label_matrix import label_counts
 from .._inputs.model_output import marginal_probabilities
-from .._inputs.target import Target, check_same_labels
+from .._inputs.scored import check_same_labels
+from .._inputs.target import Target
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import unwrap
 from .._utils.sparse import entry_rows, move_columns

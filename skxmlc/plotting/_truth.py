@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._inputs.checks import check_same_rows
 from .._inputs.features import as_rows
+from .._inputs.scored import truth_for
 from .._inputs.target import Target
 from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows
@@ -20,13 +21,15 @@ def true_labels(
     A tag that is new to the model gets a column. A new class gives an empty row.
     """
     check_is_fitted(unwrap(model).classifier)
-    truth, n_known = Target.for_model(model, X, y)
+    truth, known = truth_for(model, X, y)
+    n_known = known.size or 0
     check_same_rows(truth.Y, count_rows(as_rows(X)))
     if truth.multiclass:
         truth = _first_columns(truth, n_known)
     if y_train is None:
         return truth, n_known, None
-    training, n_trained = Target.for_model(model, X, y_train, "y_train")
+    training, known = truth_for(model, X, y_train, "y_train")
+    n_trained = known.size or 0
     if training.multiclass:
         training = _first_columns(training, n_trained)
     if truth.n_labels == n_known and training.n_labels == n_trained:

@@ -6,13 +6,12 @@ from scipy import sparse
 from sklearn.utils.metaestimators import available_if
 
 from .._core.decision import most_frequent
-from .._core.exclusion import Exclusion
-from .._inputs.training import Training
+from .._core.training import Training
 from .._utils.docs import with_shared_docs
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured
 from ._adapter.fitter import BaseFitter
-from ._adapter.inspection import layers
+from ._adapter.inspection import has_candidates
 from ._calibration.fitting import fit_calibrator
 from ._cross_fit import hold_out
 from ._wrapper import Wrapper
@@ -21,7 +20,7 @@ from ._wrapper import Wrapper
 def _base_gives_candidates(self: "CalibratedMultilabelClassifier") -> bool:
     if hasattr(self, "base_"):
         return self.base_.gives_candidates
-    return hasattr(layers(self._get_estimator())[-1], "predict_candidates")
+    return has_candidates(self._get_estimator())
 
 
 @with_shared_docs
@@ -71,7 +70,6 @@ class CalibratedMultilabelClassifier(Wrapper):
     True
     """
 
-    accepts_sparse_y = True
     _base_methods: ClassVar = ("predict_proba", "decision_function")
 
     def __init__(
@@ -102,9 +100,8 @@ class CalibratedMultilabelClassifier(Wrapper):
         held_out = held_out.without(data.excluded)
         self._calibrator = fit_calibrator(held_out, self._multiclass, self.n_jobs)
 
-    def _candidates_beyond(self, X: Any, excluded: Exclusion) -> Any:
-        """Return a block's candidates, with more where `excluded` leaves too few."""
-        return self._marginals(self._check_X(X), excluded)
+    # Stated again, since `predict_candidates` below does not change it.
+    _candidates = Wrapper._candidates
 
     @available_if(_base_gives_candidates)
     def predict_candidates(self, X: Any) -> Any:

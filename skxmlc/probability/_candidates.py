@@ -34,17 +34,16 @@ def is_text(X: Any) -> bool:
 class CandidateClassifier(LabelClassifier):
     """A classifier whose probabilities are sparse, and found a block of rows at a time.
 
-    A subclass defines `fit`, which must also take a `Target` as y, and `_search_rows`.
-    If its X is not numeric, it overrides `_check_X` and the input tags.
+    A subclass defines `fit`, which calls `_read_training`, and `_candidates`. If its X
+    is not numeric, it overrides `_check_X` and the input tags.
     """
 
-    accepts_sparse_y = True
     n_jobs: int | None
     verbose: int
 
-    def _search_rows(self, X: Any) -> Any:
-        """Check a block of rows in memory, and return its candidates as CSR."""
-        raise NotImplementedError
+    @property
+    def _gives_candidates(self) -> bool:
+        return True
 
     def _check_verbose(self) -> None:
         if not isinstance(self.verbose, bool):
@@ -97,7 +96,7 @@ class CandidateClassifier(LabelClassifier):
             CSR, whatever y was.
         """
         require_fitted(self)
-        blocks = map_blocks(self._search_rows, X, is_costly=True)
+        blocks = map_blocks(self._candidates, X, is_costly=True)
         return blocks[0] if len(blocks) == 1 else configured(stack_rows(blocks))
 
     def predict_proba(self, X: Any) -> Any:
@@ -140,10 +139,3 @@ class CandidateClassifier(LabelClassifier):
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def takes_target(estimator: Any) -> bool:
-    """Tell whether `fit` is that of one of our subclasses, not a user's version."""
-    if not isinstance(estimator, CandidateClassifier):
-        return False
-    return estimator.fit.__module__.startswith("skxmlc.")

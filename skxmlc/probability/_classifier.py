@@ -1,5 +1,7 @@
 """What every classifier of the package does with its labels."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,22 +9,27 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from .._core.decision import Decision
+from .._core.exclusion import Exclusion
 from .._core.ranking import Ranking, rank
+from .._core.training import Training
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_same_rows, check_sample_weight
-from .._inputs.names import LabelAxis
-from .._inputs.tags import tag_lists
+from .._inputs.scored import truth_for
+from .._inputs.tags import tag_lists, warn_of_joined_tags
 from .._inputs.target import Target
 from .._utils.docs import with_shared_docs
 from .._utils.fitting import require_fitted
 from .._utils.sparse import keep_entries
+from .._utils.types import LabelLists, Labels, Predicted, Samples, Weights
 from ..persistence import Saveable
+from ._contract import ProbabilityModel
 
 
 class ExactMatchMixin(ClassifierMixin):
     """scikit-learn's accuracy, with labels matched by name."""
 
     @with_shared_docs
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Samples, y: Labels, sample_weight: Weights = None) -> float:
         """Compute the share of rows whose labels `predict` gets exactly right.
 
         That is a harsh measure where there are many labels. To score at k, see
@@ -44,7 +51,7 @@ class ExactMatchMixin(ClassifierMixin):
         predicted = self.predict(X)
         if isinstance(predicted, list):
             predicted = list(map(set, predicted))
-        true, chosen = (Target.for_model(self, X, each)[0].Y for each in (y, predicted))
+        true, chosen = (truth_for(self, X, each)[0].Y for each in (y, predicted))
         check_same_rows(true, chosen.shape[0])
         chosen.resize(true.shape)
         is_right = np.diff((true != chosen).indptr) == 0
@@ -52,21 +59,63 @@ class ExactMatchMixin(ClassifierMixin):
         return float(np.average(is_right, weights=weight))
 
 
-class LabelClassifier(Saveable, ExactMatchMixin, BaseEstimator):
+class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator):
     """A classifier that remembers its labels, and answers in the form that y had."""
 
-    @property
-    def _given_names(self) -> Any:
-        """`label_names`, which a subclass's constructor need not take."""
-        return getattr(self, "label_names", None)
+    accepts_sparse_y = True
 
-    def _remember_labels(self, target: Target, label_names: Any) -> None:
+    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+        return self._with_label_names(target)
+
+    def _with_label_names(self, target: Target) -> Target:
+        # A subclass's constructor need not take this parameter.
+        return target.named(getattr(self, "label_names", None))
+
+    def _read_training(
+        self,
+        X: Samples,
+        y: Labels,
+        sample_weight: Weights,
+        exclude: LabelLists | Exclusion = None,
+        settle: Callable[[Training], Target] | None = None,
+        /,
+        **params: Any,
+    ) -> Training:
+        """Validate the arguments of `fit`, and settle and remember the labels.
+
+        `settle` stands in for `_with_own_labels`, where a fit has a cheaper way.
+        """
+        if self._handover and self._handover.y is not y:
+            self._handover = None  # A subclass has changed the labels.
+        if self._handover:
+            given = self._handover.data
+            exclude = given.excluded if exclude is None else exclude
+            if params.get("groups") is None:
+                params["groups"] = given.groups
+            data = Training.parse(X, given.target, sample_weight, **params)
+        else:
+            data = Training.parse(X, y, sample_weight, **params)
+            target = (
+                settle(data)
+                if settle
+                else self._with_own_labels(data.target, lambda: X)
+            )
+            data = replace(data, target=_checked(target))
+        self._remember_labels(data.target)
+        return replace(data, excluded=Exclusion.read(exclude, self._labels, len(data)))
+
+    def _remember_labels(self, target: Target) -> None:
         self.classes_ = target.classes
-        if target.names is not None and (
-            not target.multiclass or label_names is not None
-        ):
-            self.label_names_ = target.names
         self._y_form, self._y_dtype = target.form, target.dtype
+        is_given = target.named_by == "label_names"
+        is_from_y = target.named_by != "base" and not target.multiclass
+        if target.names is not None and (is_given or is_from_y):
+            self.label_names_ = target.names
+        seen = None
+        if target.named_by == "position" and target.is_numbers:
+            seen = target.classes[np.unique(target.Y.indices)]
+        how = target.form != "tags", seen, target.named_by == "base"
+        self._labels = LabelAxis(target.n_labels, target.names, *how)
 
     @property
     def _multiclass(self) -> bool:
@@ -76,16 +125,11 @@ class LabelClassifier(Saveable, ExactMatchMixin, BaseEstimator):
     def _sparse_y(self) -> bool:
         return self._y_form in ("sparse", "tags")
 
-    def _scored_labels(self, X: Any = None) -> LabelAxis:
-        """Describe the labels behind the columns of the output."""
-        if not hasattr(self, "classes_"):
-            require_fitted(self)
-        names = (
-            self.classes_ if self._multiclass else getattr(self, "label_names_", None)
-        )
-        return LabelAxis(len(self.classes_), names, self._y_form != "tags")
+    def _scored_labels(self, X: Samples | None = None) -> LabelAxis:
+        require_fitted(self)
+        return self._labels
 
-    def _in_form_of_y(self, chosen: Ranking) -> Any:
+    def _in_form_of_y(self, chosen: Ranking) -> Predicted:
         """Return chosen labels as lists of tags, or as a matrix of the kind y was."""
         if self._y_form == "tags":
             return tag_lists(chosen.labels, chosen.indptr, self.classes_)
@@ -96,7 +140,9 @@ class LabelClassifier(Saveable, ExactMatchMixin, BaseEstimator):
             return matrix
         return chosen.indicator(shape[1], self._y_dtype)
 
-    def _predict_likely(self, proba: Any, fallback: np.ndarray | None = None) -> Any:
+    def _predict_likely(
+        self, proba: Any, fallback: np.ndarray | None = None
+    ) -> Predicted:
         """Return the labels above one half, or the best class.
 
         A row without candidates gets the class in `fallback`, or else the last.
@@ -110,3 +156,14 @@ class LabelClassifier(Saveable, ExactMatchMixin, BaseEstimator):
         return self._in_form_of_y(
             rank(keep_entries(proba, proba.data > 0.5), proba.shape[1])
         )
+
+
+def _checked(target: Target) -> Target:
+    if target.multiclass and target.named_by != "label_names":
+        warn_of_joined_tags(target.classes)
+    if target.n_labels == 0:
+        raise ValueError(
+            "No row of y has a tag, but fit needs at least one label. Check how the "
+            "tags were read, or list them in label_names."
+        )
+    return target

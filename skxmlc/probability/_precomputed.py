@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
 from .._core.exclusion import Exclusion, without_excluded
+from .._core.request import Request
+from .._core.training import Training
 from .._execution.blocks import Block, split_rows
 from .._execution.executor import map_blocks
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_lazy_matrix,
     check_floats,
@@ -20,19 +23,23 @@ from .._inputs.checks import (
 )
 from .._inputs.features import track_features
 from .._inputs.label_matrix import as_row_counts
-from .._inputs.names import LabelAxis, column_names
-from .._inputs.training import Training
+from .._inputs.names import column_names
+from .._inputs.scored import locate_scored, with_scored_labels
+from .._inputs.target import Target
 from .._utils.fitting import atomic_fit, require_fitted
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured, stored_values, with_values
+from .._utils.types import Matrix, Samples
 from ..persistence import Saveable
-from ._adapter.prefit import match_prefit
 from ._classifier import ExactMatchMixin
+from ._contract import ProbabilityModel
 from ._shared.sampling import thin_rows
 from ._shared.score_map import fit_score_map
 
 
-class PrecomputedProbabilities(Saveable, ExactMatchMixin, BaseEstimator):
+class PrecomputedProbabilities(
+    Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
+):
     """A base for scores that you already have: X is the n x m matrix of them.
 
     Use it to put a rule on top of a neural network or another system. In a sparse X
@@ -79,6 +86,7 @@ class PrecomputedProbabilities(Saveable, ExactMatchMixin, BaseEstimator):
 
     # For a subclass whose constructor does not call this one.
     kind = "proba"
+    _is_ready_made = True
 
     def __init__(self, kind: str = "proba") -> None:
         self.kind = kind
@@ -105,24 +113,39 @@ class PrecomputedProbabilities(Saveable, ExactMatchMixin, BaseEstimator):
         """
         if self.kind == "score":
             data = Training.parse(X, y, sample_weight)
-            target, _, columns = match_prefit(self, X, data.target, is_fixed=False)
+            target = self._with_own_labels(data.target, lambda: X)
+            columns = locate_scored(self._scored_labels(X), target)
             self._learn_map(replace(data, target=target), columns)
         self._apply(lambda proba: proba[:0].copy(), X, reset=True)
         self.classes_ = np.arange(self.n_features_in_)
         return self
 
-    def _learn_map(self, data: Training, columns: np.ndarray | None) -> None:
-        """Fit the map from scores. `columns` are those of y that X has, if not all."""
+    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+        return with_scored_labels(target, self._scored_labels(get_X()))
+
+    def _fit_ready(self, data: Training, columns: np.ndarray) -> ProbabilityModel:
+        return clone(self)._learn_map(data, columns) if self.kind == "score" else self
+
+    def _learn_map(self, data: Training, columns: np.ndarray) -> ProbabilityModel:
+        """Fit the map from scores. `columns` are those of y that X has."""
         Y, excluded = data.target.Y, data.excluded
-        if columns is not None:
+        if not np.array_equal(columns, np.arange(Y.shape[1])):
             Y = Y[:, columns].sorted_indices()
             excluded = excluded and excluded.of_columns(columns)
         whole = Block.of(as_lazy_matrix(data.X, "X"), Y, as_row_counts(data.weight))
         blocks = split_rows(whole).map(_remaining_scores, excluded)
         self._score_map_ = fit_score_map(thin_rows(blocks))
+        return self
 
-    def _block_proba(self, X: Any) -> Any:
-        """Turn a block of rows into probabilities, which are still to be checked."""
+    @property
+    def _reads_scores(self) -> bool:
+        return True
+
+    @property
+    def _names_come_from_X(self) -> bool:
+        return True
+
+    def _candidates(self, X: Samples, request: Request | None = None) -> Matrix:
         kind = check_option(self.kind, "kind", ["proba", "logit", "score"])
         if kind == "proba":
             return X
@@ -151,7 +174,7 @@ class PrecomputedProbabilities(Saveable, ExactMatchMixin, BaseEstimator):
     def _apply(self, function: Callable, X: Any, reset: bool = False) -> Any:
         proba = as_lazy_matrix(X, "X")
         blocks = map_blocks(
-            lambda x: function(check_probabilities(self._block_proba(x), "X")), proba
+            lambda x: function(check_probabilities(self._candidates(x), "X")), proba
         )
         track_features(self, X if hasattr(X, "shape") else proba, reset=reset)
         return configured(stack_rows(blocks))

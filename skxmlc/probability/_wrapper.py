@@ -8,25 +8,40 @@ from typing import Any, ClassVar, TypeVar
 
 from scipy import sparse
 from sklearn.base import MetaEstimatorMixin
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from .._core.exclusion import Exclusion
+from .._core.request import Request
+from .._core.training import Training
+from .._execution.out_of_core import in_memory
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_n_jobs
-from .._inputs.features import as_rows, in_column_order, track_features
+from .._inputs.features import as_rows, track_features
 from .._inputs.label_matrix import label_priors
-from .._inputs.names import LabelAxis
-from .._inputs.training import Training
+from .._inputs.names import column_names
+from .._inputs.target import Target
 from .._utils.docs import with_shared_docs
 from .._utils.fitting import atomic_fit, require_fitted
+from .._utils.pipelines import transform
 from .._utils.routing import supports_routing
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured, to_dense
+from .._utils.types import (
+    CSR,
+    LabelLists,
+    Labels,
+    Matrix,
+    Memory,
+    Samples,
+    Weights,
+)
 from ._adapter.adapter import BaseAdapter
 from ._adapter.fitter import BaseFitter
-from ._adapter.inspection import check_base, is_prefit, layers, split_base
+from ._adapter.inspection import check_base, input_tags, is_prefit, layers, split_base
+from ._adapter.labels import with_own_labels
 from ._calibration.calibrator import Calibrator
 from ._classifier import LabelClassifier
+from ._contract import ALWAYS_REQUESTED, Signals
 from ._tree import LabelTreeClassifier
 
 Self = TypeVar("Self", bound="Wrapper")
@@ -41,14 +56,13 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     n_jobs: int | None
     random_state: Any
     verbose: int
-    memory: Any = None
+    memory: Memory = None
     base_: BaseAdapter
     _calibrator: Calibrator | None = None
 
     # The base must have one of these.
     _base_methods: ClassVar[tuple[str, ...]] = ("predict_proba",)
-    # These are always used, so with routing on nobody needs to ask for them.
-    __metadata_request__fit: ClassVar = {"sample_weight": True, "exclude": True}
+    __metadata_request__fit = ALWAYS_REQUESTED
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
     @abstractmethod
@@ -83,8 +97,8 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
             calibration and smoothing a weight of 2 is two rows, and weights that total
             less than their effective number of rows are scaled up to it.
         {exclude}
-            The base learns from all of y, but Frank-Wolfe and the calibration are tuned
-            on the remaining labels only.
+            The base learns from all of y. Frank-Wolfe, a calibration and a stack's
+            second stage, also inside the base, are tuned on the remaining labels only.
         **params : dict
             ``groups``, for splitters, and arguments that the base's ``fit`` names. With
             metadata routing, also whatever the base or its transformers request.
@@ -94,14 +108,18 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         self : object
             The fitted estimator.
         """
-        fitter, data = self._prepare(X, y, sample_weight, **params)
-        excluded = Exclusion.read(exclude, self._scored_labels(), len(data))
-        self._fit(fitter, replace(data, excluded=excluded))
+        fitter, data = self._prepare(X, y, sample_weight, exclude, **params)
+        self._fit(fitter, data)
         self._finish(fitter)
         return self
 
     def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, **params: Any
+        self,
+        X: Samples,
+        y: Labels,
+        sample_weight: Weights,
+        exclude: LabelLists = None,
+        **params: Any,
     ) -> tuple[BaseFitter, Training]:
         """Validate the arguments of `fit`, and record the features and labels."""
         check_n_jobs(self.n_jobs)
@@ -111,20 +129,26 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         fitter = BaseFitter(
             estimator,
             self.base_mode,
-            label_names=self._given_names,
             n_jobs=self.n_jobs,
             random_state=self.random_state,
             verbose=self.verbose,
             memory=self.memory,
         )
-        data = fitter.prepare(X, y, sample_weight, **params)
+        if fitter.head is not None or not fitter.is_prefit:
+            X = in_memory(X)
+
+        def settle(data: Training) -> Target:
+            data = replace(data, target=self._with_label_names(data.target))
+            return fitter.with_own_labels(fitter.route(data, sample_weight is not None))
+
+        data = self._read_training(X, y, sample_weight, exclude, settle, **params)
         track_features(self, data.X, reset=True)
-        self._remember_labels(data.target, fitter.label_names)
-        self._base_names = self._X_names = fitter.base_names
-        if fitter.base_names is None:
-            self._X_names = self._scored_labels().names
         self.priors_ = label_priors(data.target.Y, data.weight)
-        return fitter, data
+        return fitter, fitter.route(data, sample_weight is not None)
+
+    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+        target = super()._with_own_labels(target, get_X)
+        return with_own_labels(self._get_estimator(), target, get_X)
 
     def _finish(self, fitter: BaseFitter) -> None:
         fitter.warn_of_failures()
@@ -140,32 +164,57 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         single = base.mode != "per_label" and base.estimators_
         return base.estimators_[0] if single else base
 
-    def _scored_labels(self, X: Any = None) -> LabelAxis:
-        own = super()._scored_labels()
-        # Where y had no names, a ready-made base may have had them.
-        return own._replace(names=self._base_names) if own.names is None else own
+    @property
+    def _names_come_from_X(self) -> bool:
+        return self._scored_labels().names is None and self.base_._is_direct
 
-    def _check_X(self, X: Any) -> Any:
+    def _scored_labels(self, X: Samples | None = None) -> LabelAxis:
+        own = super()._scored_labels()
+        return own if X is None else LabelAxis(own.size, column_names(X))
+
+    @property
+    def _reads_scores(self) -> bool:
+        return self.base_._reads_scores
+
+    @property
+    def _gives_candidates(self) -> bool:
+        return self.base_.gives_candidates
+
+    def _check_X(self, X: Samples) -> Samples:
         """Return X, once it is known to suit the fitted model."""
         require_fitted(self)
-        is_ready = self.base_.is_precomputed and not self.base_.transformers
         # Precomputed CSR is not cut by SciPy, and its check would be a second pass.
-        if not (sparse.issparse(X) and X.format == "csr" and is_ready):
+        if not (isinstance(X, CSR) and self.base_._is_direct):
             X = as_rows(X)
-        if is_ready and hasattr(X, "columns"):
-            X = in_column_order(X, self._X_names)
-        track_features(self, X, reset=False)
-        return X
+        return track_features(self, X, reset=False, any_order=self._reads_scores)
 
-    def _map_blocks(self, function: Callable, X: Any) -> list[Any]:
+    def _map_blocks(self, function: Callable, X: Samples) -> list[Any]:
         """Call a function on blocks of X's rows, perhaps in other processes."""
         X = self._check_X(X)
         return self.base_._map_blocks(function, X)
 
-    def _marginals(self, X: Any, excluded: Exclusion | None = None) -> Any:
-        """Return the probabilities of a block of rows."""
-        proba = self.base_._block_proba(X, self.n_jobs, excluded)
+    def _marginals(self, X: Samples, request: Request | None = None) -> Matrix:
+        """Return the probabilities of a block of checked rows."""
+        return self._calibrated(self.base_._candidates(X, request, self.n_jobs))
+
+    def _calibrated(self, proba: Matrix) -> Matrix:
         return self._calibrator(proba, self.n_jobs) if self._calibrator else proba
+
+    def _candidates(self, X: Samples, request: Request | None = None) -> Matrix:
+        return self._marginals(self._check_X(X), request)
+
+    def _learn_signals(self, data: Training) -> None:
+        if self._gives_candidates:
+            X = transform(self.base_.transformers, data.X)
+            self.base_._learn_signals(replace(data, X=X))
+
+    def _pair_signals(
+        self, X: Samples, request: Request | None = None
+    ) -> tuple[Matrix, Signals]:
+        proba, signals = self.base_._pair_signals(
+            self._check_X(X), request, self.n_jobs
+        )
+        return self._calibrated(proba), signals
 
     def _stays_sparse(self, matrix: Any) -> bool:
         """Tell whether the base itself would give sparse output for this y."""
@@ -226,7 +275,5 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
-        estimator = self._get_estimator()
-        if hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type):
-            tags.input_tags = deepcopy(get_tags(estimator).input_tags)
+        tags.input_tags = deepcopy(input_tags(self._get_estimator())) or tags.input_tags
         return tags

@@ -8,19 +8,21 @@ from scipy import sparse
 
 from .._core.counting import count_confusion
 from .._core.decision import Decision, is_at_most
-from .._core.exclusion import Exclusion
 from .._core.ranking import Ranking
+from .._core.request import Request
+from .._core.training import Training
 from .._execution.blocks import Block
 from .._inputs.checks import check_flag, check_option
-from .._inputs.training import Training
 from .._utils.docs import with_shared_docs
-from .._utils.rows import stack_rows
+from .._utils.rows import count_rows, stack_rows
+from .._utils.types import CSR, Matrix, Samples
 from ..optimize._frank_wolfe import FrankWolfeResult, check_stopping
 from ..optimize._mixture import RandomStream
 from ..optimize._sample import check_smoothing
 from ..optimize._utility import Utility
 from ..probability._adapter.fitter import BaseFitter
-from ..probability._cross_fit import HeldOut, hold_out
+from ..probability._cross_fit import hold_out
+from ..probability._held_out import HeldOut
 from ._guard import tune_or_keep_top_k
 from ._rule import Rule
 from ._tuning import (
@@ -30,6 +32,7 @@ from ._tuning import (
     count_block,
     fixed_policies,
     measure,
+    rule_of_each_row,
     rule_weights,
 )
 
@@ -77,7 +80,7 @@ class FrankWolfeMacroClassifier(Rule):
         "at_most" leaves a slot empty when no label has a positive gain. With k equal
         to the number of labels, that tunes a threshold for each label.
     sampling : {"hash", "independent", "deterministic"}, default="hash"
-        How a row gets its rule:
+        How a row gets its rule. It may be changed after `fit`.
 
         - "hash": from its likeliest labels and their rounded probabilities, so that
           the prediction does not depend on the batch, its order or `n_jobs`;
@@ -240,15 +243,15 @@ class FrankWolfeMacroClassifier(Rule):
         weights = rule_weights(self.mixture_, self.best_rule_, self.sampling)
         return Policy(decision, self._calibrator, weights, self.sampling, self._seed)
 
-    def _decision(self, **changes: Any) -> Decision:
-        return super()._decision(at_most=self._at_most, **changes)
-
     def _draw(self, n_rows: int) -> np.ndarray | None:
         sampling = check_option(self.sampling, "sampling", SAMPLINGS)
         return self._generator.random(n_rows) if sampling == "independent" else None
 
-    def _decide(self, proba: Any, draws: np.ndarray | None) -> Decision:
-        return self._policy().decide(proba, draws)
+    def _decide(self, proba: Matrix, request: Request) -> Decision:
+        weights = rule_weights(self.mixture_, self.best_rule_, self.sampling)
+        draws = request.draws
+        rules = rule_of_each_row(weights, proba, self._seed, draws, self.n_jobs)
+        return self._decision(request, self.mixture_.coef, rules)
 
     def inclusion_proba(self, X: Any, *, exclude: Any = None) -> Any:
         """Compute the probability, over the draw of a rule, of predicting each label.
@@ -265,18 +268,15 @@ class FrankWolfeMacroClassifier(Rule):
             ``budget="at_most"``. CSR if y was sparse or tags.
         """
         X = self._check_X(X)
-        blocks = self.base_._map_blocks(
-            self._block_inclusion, X, self._exclusion(X, exclude)
-        )
+        request = Request.read(self._labels, count_rows(X), None, self._k, exclude)
+        blocks = self.base_._map_blocks(self._inclusion, X, request)
         return self._output(stack_rows(blocks), self._sparse_y)
 
-    def _block_inclusion(self, X: Any, excluded: Exclusion | None) -> Any:
-        proba, weights = self._marginals(X, excluded), self._policy().weights
-        total = sparse.csr_array(proba.shape)
+    def _inclusion(self, X: Samples, request: Request) -> CSR:
+        proba = self._searched_on(self._marginals, X, self._marginals(X), request)
+        total, weights = sparse.csr_array(proba.shape), self._policy().weights
         for r in np.flatnonzero(weights):
-            decision = self._decision(
-                coef=self.mixture_.coef[r : r + 1], excluded=excluded
-            )
+            decision = self._decision(request, self.mixture_.coef[r : r + 1])
             chosen = decision.choose(proba).indicator(proba.shape[1], np.int64)
             total = total + weights[r] * chosen
         np.minimum(total.data, 1, out=total.data)
@@ -316,7 +316,9 @@ def count_new_rows(
     calibrator = next((each.calibrator for each in policies if each.calibrator), None)
 
     def count(X: Any, Y: Any, weight: np.ndarray, draws: Any) -> np.ndarray:
-        raw = block = Block.of(first.base_._block_proba(X, first.n_jobs), Y, weight)
+        raw = block = Block.of(
+            first.base_._candidates(X, None, first.n_jobs), Y, weight
+        )
         if calibrator:
             block = raw._replace(matrix=calibrator(raw.matrix, first.n_jobs))
         return np.concatenate(

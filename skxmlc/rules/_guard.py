@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
+from .._core.training import Training
 from .._inputs.label_matrix import as_row_counts
-from .._inputs.training import Training
 from ..optimize._utility import Utility
-from ..probability._cross_fit import HeldOut, deal_rows
+from ..probability._held_out import HeldOut, deal_rows
 from ._tuning import Policy, Tuned, Tuner, count_held_out
 
 # A loss is clear if it exceeds this share of top-k's objective, and if chance alone

@@ -8,13 +8,14 @@ import numpy as np
 from .._core.decision import Decision, linear_rule
 from .._core.exclusion import without_excluded
 from .._core.ranking import Ranking
+from .._core.request import Request
+from .._core.training import Training
 from .._inputs.checks import check_option
 from .._inputs.label_matrix import as_row_counts, label_counts
-from .._inputs.training import Training
 from .._utils.docs import with_shared_docs
+from .._utils.types import Matrix, Samples
 from ..metrics._ranking import row_dcg
 from ..metrics._row_weights import worth_of_a_hit
-from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
 from ._rule import Rule
 
@@ -115,11 +116,15 @@ class NDCGOptimalClassifier(Rule):
             scaled = weight * worth / np.average(worth, weights=weight)
             self.weighted_base_ = fitter.fit(replace(data, weight=scaled))
 
-    def _decide(self, proba: Any, draws: np.ndarray | None) -> Decision:
-        return self._decision(coef=self._coef)
+    def _decide(self, proba: Matrix, request: Request) -> Decision:
+        return self._decision(request, self._coef)
 
-    def _ranked_base(self) -> BaseAdapter:
-        return self.weighted_base_
+    def _to_rank(self, X: Samples, request: Request | None = None) -> Matrix:
+        return self.weighted_base_._candidates(X, request, self.n_jobs)
+
+    @property
+    def _ranks_marginals(self) -> bool:
+        return self.weighted_base_ is self.base_
 
     def _score_hits(self, hits: Ranking, Y: Any, weight: np.ndarray) -> float:
         gains = hits.row_sums() if self._metric == "recall" else row_dcg(hits)

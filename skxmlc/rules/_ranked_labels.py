@@ -1,29 +1,18 @@
 """Predictions in the form that people read."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.counting import with_probabilities
-from .._core.exclusion import Exclusion
-from .._core.ranking import Ranking, rank
-from .._inputs.checks import check_number, check_option
+from .._core.ranking import Ranking
 from .._inputs.features import as_rows
-from .._inputs.label_lists import read_label_lists
-from .._inputs.names import LabelAxis
 from .._utils.docs import with_shared_docs
+from .._utils.fitting import require_fitted
 from .._utils.pipelines import transform, unwrap
-from .._utils.rows import count_rows
-from .._utils.sparse import entry_rows
 from ._rule import Rule
-
-_ORDERS = ("rule", "proba")
 
 
 @with_shared_docs
@@ -80,32 +69,27 @@ def ranked_labels(
     >>> ranked_labels(model, proba, exclude=[1], include=[0])
     [[(0, 0.2), (2, 0.4)]]
     """
-    check_is_fitted(model)
     opened = unwrap(model)
     rule = opened.classifier
     if not isinstance(rule, Rule):
+        check_is_fitted(model)
         raise TypeError(
             "ranked_labels needs a rule, or a Pipeline or refitted search around one; "
             f"got {type(rule).__name__}. Wrap the classifier in TopKClassifier."
         )
-    known, names = rule._scored_labels(), _check_names(rule, names)
-    k, by_proba = rule._requested_k(k), check_option(order, "order", _ORDERS) == "proba"
-    changes = {"k": k}
-    if min_proba is not None:
-        changes["min_proba"] = check_number(min_proba, "min_proba", 0, 1)
-    X = rule._check_X(transform(opened.transformers, as_rows(X)))
-    excluded = Exclusion.read(exclude, known, count_rows(X))
-    included = (
-        None
-        if include is None
-        else _read_included(include, known, count_rows(X), k, excluded)
+    require_fitted(rule)
+    names = _check_names(rule, names)
+    if steps := opened.transformers:
+        X = transform(steps, as_rows(X))
+    blocks = rule._answer(
+        rule._choose_with_proba,
+        X,
+        k,
+        exclude=exclude,
+        include=include,
+        min_proba=min_proba,
+        order=order,
     )
-    if included is not None:
-        excluded = excluded or Exclusion(np.zeros(0, bool), included > 0)
-        excluded = replace(excluded, listed=excluded.listed + (included > 0))
-
-    choose = partial(_chosen, rule, changes, by_proba)
-    blocks = rule._map_decisions(choose, X, rule._exclusion(X, excluded, k), included)
     labels, proba, indptr = Ranking.stack(blocks)
     pairs = list(zip(names[labels].tolist(), proba.tolist(), strict=True))
     return [pairs[start:stop] for start, stop in pairwise(indptr.tolist())]
@@ -129,61 +113,3 @@ def _check_names(rule: Rule, names: Any) -> np.ndarray:
             "labels. Give one name for each."
         )
     return np.fromiter(names, object, len(names))
-
-
-def _read_included(
-    include: Any, known: LabelAxis, n_rows: int, k: int, excluded: Exclusion | None
-) -> Any:
-    """Return a matrix of the included labels, with higher values for earlier ones."""
-    columns, indptr = read_label_lists(
-        include, "include", known, n_rows, skip_unknown=False
-    )
-    is_flat = indptr is None
-    listed = Ranking(
-        columns, columns, np.array([0, len(columns)]) if indptr is None else indptr
-    ).distinct()
-    sizes = np.diff(listed.indptr)
-    if sizes.max() > k:
-        raise ValueError(
-            f"include has {sizes.max()} labels for row {sizes.argmax()}, but there are "
-            f"only k={k} slots. Include fewer, or raise k."
-        )
-    parts = float(k) - listed.ranks(), listed.labels, listed.indptr
-    included = sparse.csr_array(parts, (len(sizes), known.size)).sorted_indices()
-    included = included[np.zeros(n_rows, np.intp)] if is_flat else included
-    if excluded and (both := excluded.covers(included)).any():
-        row, label = entry_rows(included)[both][0], included.indices[both][0]
-        name = int(label) if known.names is None else known.names.tolist()[label]
-        raise ValueError(
-            f"The label {name!r} is both included and excluded in row {row}. "
-            "Choose one."
-        )
-    return included
-
-
-def _chosen(
-    rule: Rule,
-    changes: dict[str, Any],
-    by_proba: bool,
-    X: Any,
-    draws: np.ndarray | None,
-    excluded: Exclusion | None,
-    included: Any,
-) -> Ranking:
-    """Return the labels of a block's rows, with their probabilities."""
-    proba = rule._marginals(X, excluded)
-    ranked = rule._to_rank(X, excluded, proba)
-    decision = replace(rule._decide(ranked, draws), excluded=excluded, **changes)
-    chosen = decision.choose(ranked, proba)
-    first = None if included is None else rank(included, decision.k)
-    if first is not None:
-        chosen = chosen.kept(
-            chosen.ranks() < decision.k - np.diff(first.indptr)[chosen.rows()]
-        )
-    chosen = with_probabilities(chosen, proba, 0.0)
-    if by_proba:
-        order = np.lexsort((-chosen.values, chosen.rows()))
-        chosen = Ranking(chosen.labels[order], chosen.values[order], chosen.indptr)
-    return (
-        chosen if first is None else with_probabilities(first, proba, 0.0).then(chosen)
-    )

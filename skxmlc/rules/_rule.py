@@ -2,31 +2,33 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
+from scipy import sparse
 
 from .._core.counting import find_hits
 from .._core.decision import Decision, most_frequent
-from .._core.exclusion import Exclusion, without_excluded
+from .._core.exclusion import Exclusion, exclude_from_truth
 from .._core.ranking import Ranking
+from .._core.request import Ranker, Request
+from .._core.training import Training
 from .._inputs.checks import check_k, check_sample_weight
-from .._inputs.target import Target
-from .._inputs.training import Training
+from .._inputs.scored import truth_for
 from .._utils.docs import with_shared_docs
-from .._utils.fitting import require_fitted
 from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows, select_rows, stack_rows
-from .._utils.sparse import to_dense
+from .._utils.sparse import to_dense, with_further_entries
+from .._utils.types import LabelLists, Labels, Matrix, Samples, Weights
 from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
 from ..probability._wrapper import Wrapper
 
+Answer = TypeVar("Answer")
+
 
 @with_shared_docs
-class Rule(Wrapper):
+class Rule(Wrapper, Ranker):
     """A base's probabilities, followed by the top k of a linear function of them.
 
     A rule defines three methods: `_fit`, which sets ``base_``, `_decide` and
@@ -34,30 +36,28 @@ class Rule(Wrapper):
     """
 
     k: int
+    # What lets a slot stay empty, in the rules that have such a parameter.
+    _min_proba: float | None = None
+    _at_most = False
 
-    _is_decision_rule = True
     __metadata_request__score: ClassVar = {"sample_weight": True, "exclude": True}
     __metadata_request__predict: ClassVar = {"k": True, "exclude": True}
     __metadata_request__decision_function: ClassVar = {"exclude": True}
 
     @abstractmethod
-    def _decide(self, proba: Any, draws: np.ndarray | None) -> Decision:
-        """Return how to choose for a block of rows, given its part of `_draw`."""
+    def _decide(self, proba: Matrix, request: Request) -> Decision:
+        """Return how to choose for a block of rows, given its usual probabilities."""
 
-    def _to_rank(
-        self, X: Any, excluded: Exclusion | None, marginals: Any = None
-    ) -> Any:
-        """Return what the rule ranks, reusing a block's marginals if they are given."""
-        if (base := self._ranked_base()) is not self.base_:
-            return base._block_proba(X, self.n_jobs, excluded)
-        return self._marginals(X, excluded) if marginals is None else marginals
+    def _to_rank(self, X: Samples, request: Request | None = None) -> Matrix:
+        """Return what the rule ranks in a block of rows."""
+        return self._marginals(X, request)
+
+    @property
+    def _ranks_marginals(self) -> bool:
+        return True
 
     def _draw(self, n_rows: int) -> np.ndarray | None:
-        """Return a fresh random number for each row, if the rule needs them.
-
-        They are drawn before the rows are cut, since every copy of the model on a
-        worker would draw the same ones.
-        """
+        """Return a fresh random number for each row, if the rule needs them."""
         return None
 
     @abstractmethod
@@ -65,9 +65,14 @@ class Rule(Wrapper):
         """Return the rule's own metric, given which of the chosen labels are true."""
 
     def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, **params: Any
+        self,
+        X: Samples,
+        y: Labels,
+        sample_weight: Weights,
+        exclude: LabelLists = None,
+        **params: Any,
     ) -> tuple[BaseFitter, Training]:
-        fitter, data = super()._prepare(X, y, sample_weight, **params)
+        fitter, data = super()._prepare(X, y, sample_weight, exclude, **params)
         self._k = check_k(self.k, data.target.n_labels)
         self._fallback = most_frequent(self.priors_, self._k)
         return fitter, data
@@ -77,7 +82,9 @@ class Rule(Wrapper):
         base = fitter.fit(data)
         if fitter.is_prefit:
             X = data.X if base.is_precomputed else select_rows(data.X, slice(0, 2))
-            base._map_blocks(lambda rows: base._block_proba(rows, self.n_jobs).shape, X)
+            base._map_blocks(
+                lambda rows: base._candidates(rows, None, self.n_jobs).shape, X
+            )
         return base
 
     def _refuse_abstaining_on_classes(self, option: str) -> None:
@@ -87,65 +94,85 @@ class Rule(Wrapper):
                 "express. Pass y as a 0/1 matrix with a column for each class."
             )
 
-    def _decision(self, **changes: Any) -> Decision:
-        """Return plain top-k with short rows filled, or a variant of it."""
-        fillers: dict[str, Any] = {"fallback": self._fallback, "priors": self.priors_}
-        return Decision(self._k, n_jobs=self.n_jobs, **fillers, **changes)
-
-    def _exclusion(
-        self, X: Any, exclude: Any, k: int | None = None
-    ) -> Exclusion | None:
-        """Validate the labels that a request for k labels per row excludes."""
-        if exclude is None:
-            return None
-        excluded = Exclusion.read(exclude, self._scored_labels(), count_rows(X))
-        return excluded and replace(excluded, n_wanted=k or self._k)
-
-    def _requested_k(self, k: Any) -> int:
-        require_fitted(self)
-        return self._k if k is None else check_k(k, len(self.classes_))
-
-    def _map_decisions(self, function: Callable, X: Any, *per_row: Any) -> list[Any]:
-        """Return ``function(block, draws, *per_row)`` for blocks of checked rows."""
-        return self.base_._map_blocks(
-            function, X, self._draw(count_rows(X)), *per_row, n_jobs=self.n_jobs
+    def _decision(
+        self,
+        request: Request | None = None,
+        coef: np.ndarray | None = None,
+        row_rules: np.ndarray | None = None,
+    ) -> Decision:
+        """Return the top k under some linear rules, with short rows filled."""
+        min_proba = request.min_proba if request else None
+        return Decision(
+            request.k if request else self._k,
+            coef,
+            row_rules,
+            self._fallback,
+            self._min_proba if min_proba is None else min_proba,
+            self._at_most,
+            self.n_jobs,
+            self.priors_,
+            request.excluded if request else None,
         )
 
-    def _apply(
-        self, function: Callable, X: Any, exclude: Any, k: int | None = None
-    ) -> list[Any]:
-        """Return ``function(decision, what it ranks)`` for each block of X."""
-        X, k = self._check_X(X), self._requested_k(k)
+    def _answer(
+        self,
+        function: Callable[[Samples, Request], Answer],
+        X: Samples,
+        k: int | None = None,
+        **arguments: Any,
+    ) -> list[Answer]:
+        """Read a request, and return ``function(rows, request)`` for each block."""
+        X = self._check_X(X)
+        n_rows, k = count_rows(X), self._k if k is None else k
+        request = Request.read(self._labels, n_rows, self._draw, k, **arguments)
+        return self.base_._map_blocks(function, X, request, n_jobs=self.n_jobs)
 
-        def apply(X: Any, draws: Any, excluded: Exclusion | None) -> Any:
-            proba = self._to_rank(X, excluded)
-            decision = self._decide(proba, draws)
-            if excluded or k != self._k:
-                decision = replace(decision, k=k, excluded=excluded)
-            return function(decision, proba)
+    def _searched_on(
+        self, ask: Callable[..., Matrix], X: Samples, usual: Matrix, request: Request
+    ) -> Matrix:
+        """Add further candidates to the rows that an exclusion leaves short.
 
-        return self._map_decisions(apply, X, self._exclusion(X, exclude, k))
+        The usual ones keep their probabilities, whatever the longer search gives them.
+        """
+        if not (request.excluded and self._gives_candidates and sparse.issparse(usual)):
+            return usual
+        if len(short := request.short_rows(usual)) == 0:
+            return usual
+        return with_further_entries(
+            usual, short, ask(select_rows(X, short), request[short])
+        )
 
-    def _ranked_base(self) -> BaseAdapter:
-        """Return the base whose probabilities the rule ranks."""
-        return self.base_
+    def _decision_and_values(
+        self, X: Samples, request: Request
+    ) -> tuple[Decision, Matrix]:
+        """Return how to choose in a block of rows, and what to choose among."""
+        usual = self._to_rank(X)
+        values = self._searched_on(self._to_rank, X, usual, request)
+        return self._decide(usual, request), values
 
-    def _choose_for_one_row(self, X: Any) -> Ranking | None:
-        """Answer a single request, with no sparse matrix between the steps."""
-        require_fitted(self)
-        row = self._ranked_base()._one_row(X)
-        if row is None:
-            return None
-        if self._calibrator:
-            row = self._calibrator(row)
-        return self._decide(row, self._draw(1)).choose(row)
+    def _choose(self, X: Samples, request: Request) -> Ranking:
+        decision, values = self._decision_and_values(X, request)
+        return decision.choose(values)
+
+    def _choose_with_proba(self, X: Samples, request: Request) -> Ranking:
+        """Do `_choose` for the whole request, and give each label's probability."""
+        decision, proba = _, values = self._decision_and_values(X, request)
+        if not self._ranks_marginals:
+            proba = self._searched_on(self._marginals, X, self._marginals(X), request)
+        return request.arrange(decision.choose(values, proba), proba)
+
+    def _scores(self, X: Samples, request: Request) -> Matrix:
+        decision, values = self._decision_and_values(X, request)
+        return decision.scores(values)
 
     def _map_scores(
-        self, function: Callable, X: Any, excluded: Exclusion | None
-    ) -> list[Any]:
-        """Return a function of each block's scores, computed where the block is."""
-        return self._apply(
-            lambda decision, proba: function(decision.scores(proba)), X, excluded
+        self,
+        function: Callable[[Matrix], Ranking],
+        X: Samples,
+        excluded: Exclusion | None,
+    ) -> list[Ranking]:
+        return self._answer(
+            lambda *block: function(self._scores(*block)), X, exclude=excluded
         )
 
     def predict(self, X: Any, *, k: int | None = None, exclude: Any = None) -> Any:
@@ -168,10 +195,8 @@ class Rule(Wrapper):
             shape (n_samples, n_labels), which is CSR if y was sparse. If y was 1-D and
             k is 1, one class per row instead.
         """
-        if k is None and exclude is None and (chosen := self._choose_for_one_row(X)):
-            return self._in_form_of_y(chosen)
-        chosen = Ranking.stack(self._apply(Decision.choose, X, exclude, k))
-        if self._multiclass and self._requested_k(k) == 1:
+        chosen = Ranking.stack(self._answer(self._choose, X, k, exclude=exclude))
+        if self._multiclass and (k or self._k) == 1:
             _require_a_class(np.diff(chosen.indptr) > 0)
             return self.classes_[chosen.labels]
         return self._in_form_of_y(chosen)
@@ -191,7 +216,7 @@ class Rule(Wrapper):
             is not stored, is never predicted. For 1-D y with two classes, the second
             class's score minus the first's, of shape (n_samples,).
         """
-        scores = stack_rows(self._apply(Decision.scores, X, exclude))
+        scores = stack_rows(self._answer(self._scores, X, exclude=exclude))
         if self._multiclass and len(self.classes_) == 2:
             scores = to_dense(scores, -np.inf)
             _require_a_class(scores.max(axis=1) > -np.inf)
@@ -221,13 +246,10 @@ class Rule(Wrapper):
         score : float
             Higher is better.
         """
-        check_is_fitted(self)
-        Y = Target.for_model(self, X, y)[0].Y
-        weight = check_sample_weight(sample_weight, Y.shape[0])
-        excluded = self._exclusion(X, exclude)
-        chosen = Ranking.stack(self._apply(Decision.choose, X, excluded))
-        hits = find_hits(chosen, Y)
-        return float(self._score_hits(hits, without_excluded(Y, excluded), weight))
+        truth, excluded = exclude_from_truth(*truth_for(self, X, y), exclude)
+        weight = check_sample_weight(sample_weight, truth.Y.shape[0])
+        chosen = Ranking.stack(self._answer(self._choose, X, exclude=excluded))
+        return float(self._score_hits(find_hits(chosen, truth.Y), truth.Y, weight))
 
 
 def _require_a_class(has_one: np.ndarray) -> None:

@@ -7,13 +7,16 @@ import numpy as np
 
 from .._core.decision import Decision, linear_rule
 from .._core.ranking import Ranking
+from .._core.request import Request
+from .._core.training import Training
 from .._inputs.checks import check_number, check_option
 from .._inputs.label_matrix import as_row_counts
 from .._inputs.per_label import check_per_label
-from .._inputs.training import Training
 from .._utils.docs import with_shared_docs
+from .._utils.types import Matrix
 from ..metrics import inverse_propensity
 from ..probability._adapter.fitter import BaseFitter
+from ..probability._cross_fit import hold_out
 from ._rule import Rule
 
 _LABEL_WEIGHTS = ("power", "log", "prior", "balanced_accuracy", "propensity")
@@ -45,7 +48,8 @@ class TopKClassifier(Rule):
     power : float, default=0.5
         The exponent for ``label_weight="power"``.
     min_proba : float, default=None
-        Predict at most k labels, none whose probability is below this.
+        Predict at most k labels, none whose probability is below this. A change needs a
+        refit; :func:`~skxmlc.ranked_labels` takes another value for one request.
     {trailing_parameters}
 
     Attributes
@@ -102,10 +106,18 @@ class TopKClassifier(Rule):
             self._refuse_abstaining_on_classes("min_proba")
         power = check_number(self.power, "power", 0)
         self._coef = reweighting(self.label_weight, power, self.priors_, data)
-        self.base_ = self._fit_base(fitter, data)
+        if (handover := self._handover) and handover.splitter:
+            self.base_, held_out = hold_out(fitter, data, handover.splitter, refit=True)
+            handover.held_out = replace(held_out, blocks=held_out.blocks.kept())
+        else:
+            self.base_ = self._fit_base(fitter, data)
 
-    def _decide(self, proba: Any, draws: np.ndarray | None) -> Decision:
-        return self._decision(coef=self._coef, min_proba=self._min_proba)
+    @property
+    def _offers_held_out(self) -> bool:
+        return True  # Its probabilities are those of its base, which is asked in turn.
+
+    def _decide(self, proba: Matrix, request: Request) -> Decision:
+        return self._decision(request, self._coef)
 
     def _score_hits(self, hits: Ranking, Y: Any, weight: np.ndarray) -> float:
         return np.average(hits.row_sums() / self._k, weights=weight)

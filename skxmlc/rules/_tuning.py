@@ -17,6 +17,7 @@ from .._core.decision import Decision
 from .._execution.blocks import Block
 from .._inputs.checks import check_option
 from .._utils.rows import select_rows
+from .._utils.types import Matrix
 from ..objectives import get_objective
 from ..optimize._frank_wolfe import FrankWolfeResult, maximize
 from ..optimize._mixture import Mixture, RandomStream, draw_rules, hash_rows
@@ -27,7 +28,7 @@ from ..probability._calibration.fitting import (
     calibrate_held_out,
     fit_and_calibrate,
 )
-from ..probability._cross_fit import HeldOut
+from ..probability._held_out import HeldOut
 
 SAMPLINGS = ("hash", "independent", "deterministic")
 
@@ -47,13 +48,27 @@ class Policy:
 
     def decide(self, proba: Any, draws: np.ndarray | None) -> Decision:
         """Give each row of calibrated probabilities its rule."""
-        if len(self.weights) == 1:
-            return self.decision
-        if np.count_nonzero(self.weights) == 1:
-            draws = np.zeros(proba.shape[0])
-        elif self.sampling == "hash" or draws is None:
-            draws = hash_rows(proba, self.seed, self.decision.n_jobs)
-        return replace(self.decision, row_rules=draw_rules(self.weights, draws))
+        draws = None if self.sampling == "hash" else draws
+        n_jobs = self.decision.n_jobs
+        rules = rule_of_each_row(self.weights, proba, self.seed, draws, n_jobs)
+        return replace(self.decision, row_rules=rules)
+
+
+def rule_of_each_row(
+    weights: np.ndarray,
+    proba: Matrix,
+    seed: int,
+    draws: np.ndarray | None,
+    n_jobs: int | None,
+) -> np.ndarray | None:
+    """Pick each row's rule by its draw, or without draws by a hash of the row."""
+    if len(weights) == 1:
+        return None
+    if np.count_nonzero(weights) == 1:
+        draws = np.zeros(proba.shape[0])
+    return draw_rules(
+        weights, hash_rows(proba, seed, n_jobs) if draws is None else draws
+    )
 
 
 class Tuned(NamedTuple):

@@ -62,12 +62,13 @@ def test_each_member_is_fitted_once_per_fold_and_once_more(fit, y, base):
     [
         ({"cv": 5}, {}, 6),
         ({}, {"cv": 2}, 3),
+        ({"cv": 5}, {"cv": 3}, 4),
         ({"cv": 0.3}, {}, 2),
         ({"cv": 0.3, "refit": False}, {}, 4),
         ({}, {"final_estimator": "mean"}, 4),
     ],
 )
-def test_the_folds_are_the_stack_s_unless_it_has_the_default(outer, stack, n_fits):
+def test_the_folds_are_the_stack_s_unless_it_was_given_none(outer, stack, n_fits):
     FrankWolfeMacroClassifier(behind_vectoriser(**stack), **outer).fit(TEXTS, TAGS)
     assert len(FITS) == n_fits
 
@@ -94,6 +95,8 @@ def test_a_second_stage_that_memorises_does_not_leak_into_held_out_rows(cv):
     proba, Y = rng.random((400, 5)), rng.random((400, 5)) < 0.5
     final = ExtraTreesClassifier(5)
     stack = Stack([("a", PrecomputedProbabilities())], final_estimator=final, cv=cv)
-    (block,) = stack._fit_and_hold_out(proba, Y, None, None).blocks
-    assert_array_equal(block.Y.toarray(), Y[block.rows])
-    assert abs(np.corrcoef(block.matrix.data, Y[block.rows].ravel())[0, 1]) < 0.15
+    rule = FrankWolfeMacroClassifier(
+        stack, macro_weight=0, calibrate=False, smoothing=0, random_state=0
+    ).fit(proba, Y)
+    # Precision@1 on the held-out rows is that of chance.
+    assert abs(rule.objective_history_[0] - 0.5) < 0.08

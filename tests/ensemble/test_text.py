@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from skxmlc import (
@@ -58,13 +58,15 @@ def test_the_columns_of_a_plain_matrix_go_by_number():
 
 
 def test_label_texts_are_in_neither_held_out_rows_nor_priors():
-    model = TextEnsembleClassifier(label_texts=NEW, random_state=0)
-    held_out = model._fit_and_hold_out(TEXTS, TAGS, None, None)
-    Y = MultiLabelBinarizer(classes=model.classes_).fit_transform(TAGS)
-    (block,) = held_out.blocks
-    assert sorted(block.rows) == [*range(len(TEXTS))]
-    assert_array_equal(block.Y.toarray(), Y[block.rows])
-    assert_allclose(held_out.final_priors, (Y.sum(axis=0) + 0.5) / (len(Y) + 1))
+    rule = FrankWolfeMacroClassifier(
+        TextEnsembleClassifier(label_texts=NEW),
+        metric=lambda tp, fp, fn, tn: tp + fn,  # A label's share of the held-out rows.
+        calibrate=False,
+        smoothing=0,
+    ).fit(TEXTS, TAGS)
+    Y = MultiLabelBinarizer(classes=rule.classes_).fit_transform(TAGS)
+    assert_allclose(rule.objective_history_[0], Y.mean())
+    assert_allclose(rule.priors_, (Y.sum(axis=0) + 0.5) / (len(Y) + 1))
 
 
 def test_a_text_without_words_gets_the_frequent_labels():

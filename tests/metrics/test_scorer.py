@@ -19,6 +19,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from skxmlc import metrics
+from skxmlc._core.request import Ranker
+from skxmlc._inputs.axis import LabelAxis
 from skxmlc._utils import rows as _response
 from skxmlc.metrics import get_scorer, get_scorer_names
 
@@ -44,8 +46,13 @@ class Echo(ClassifierMixin, BaseEstimator):
         return -X
 
 
-class Rule(Echo):
-    _is_decision_rule = True
+class Rule(Echo, Ranker):
+    def _scored_labels(self, X=None):
+        return LabelAxis(len(self.classes_), None)
+
+    @property
+    def _multiclass(self):
+        return len(self.classes_) == 2
 
 
 @pytest.mark.parametrize("name", get_scorer_names())

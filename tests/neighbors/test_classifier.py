@@ -57,8 +57,8 @@ def test_a_row_s_result_depends_on_neither_threads_nor_its_batch(monkeypatch, pr
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 4)
     X, Y, _ = problem()
     model = Neighbors(rows_per_feature=20).fit(X, Y)
-    proba, signals = model._signals(X)
-    threaded = Neighbors(rows_per_feature=20, n_jobs=3).fit(X, Y)._signals(X)
+    proba, signals, _ = model._vote(X)
+    threaded = Neighbors(rows_per_feature=20, n_jobs=3).fit(X, Y)._vote(X)
     assert_same(threaded[0], proba)
     assert_same(threaded[1], signals)
     alone = [dense(model.predict_proba(X[[row]]))[0] for row in range(30)]

@@ -47,11 +47,16 @@ def test_votes_and_signals_are_those_of_brute_force(monkeypatch, seed, k, densit
     Y, weight = rng.random((300, 40)) < 0.05, rng.uniform(0.5, 2, 300)
     convert = sparse.csr_array if seed % 2 else np.asarray
     model = Neighbors(n_neighbors=k).fit(convert(X), Y, weight)
-    proba, signals = model._signals(convert(queries))
+    proba, signals, similarity = model._vote(convert(queries))
 
     expected = brute_force(X, Y, weight, queries, k)
     assert signals.dtype == np.float32
-    assert_allclose(signals, expected[expected[..., 0] > 0], atol=1e-5)
+    assert_allclose(signals, expected[expected[..., 0] > 0][:, :4], atol=1e-5)
+    nearest, farthest = expected[..., 4:].max(axis=1).T
+    has_labels = nearest > 0
+    assert_allclose(similarity.max(axis=1)[has_labels], nearest[has_labels], atol=1e-5)
+    least = similarity.min(axis=1, where=similarity > 0, initial=1)
+    assert_allclose(least[has_labels], farthest[has_labels], atol=1e-5)
     assert_allclose(proba.toarray(), expected[..., 0], atol=1e-5)
     assert_array_equal(model.predict_proba(queries), proba.toarray())
 

@@ -1,4 +1,4 @@
-"""A single sparse row takes a shorter way, and must end where a batch does."""
+"""A single row is a batch of one."""
 
 import numpy as np
 import pytest
@@ -38,11 +38,10 @@ DEEP = LabelTreeClassifier(max_leaf_size=4, max_children=3, beam_width=3)
 )
 def test_rows_one_by_one_get_what_they_get_together(rule, base):
     model = clone(rule).set_params(estimator=base, k=3, random_state=0).fit(X, TAGS)
-    assert model._choose_for_one_row(ROWS[0]) is not None
     assert [model.predict(row)[0] for row in ROWS] == model.predict(ROWS)
 
 
-def test_an_odd_row_takes_the_usual_way():
+def test_a_single_row_is_checked_as_a_batch_is():
     model = TopKClassifier(k=3, random_state=0).fit(X, Y)
     row = ROWS[0]
     unsorted = sparse.csr_matrix(

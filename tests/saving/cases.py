@@ -7,6 +7,7 @@ from copy import deepcopy
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from skxmlc import (
@@ -19,8 +20,10 @@ from skxmlc import (
     StackedMultilabelClassifier,
     TextEnsembleClassifier,
     TopKClassifier,
+    as_candidates,
     objectives,
 )
+from skxmlc._inputs.named_matrix import with_column_names
 from skxmlc.datasets import make_long_tail_classification
 from skxmlc.metrics import (
     Report,
@@ -94,6 +97,7 @@ def build():
     }
     cases |= {name: (saved, proba) for name, saved in others.items()}
     cases |= _since_format_2(X, Y, proba)
+    cases |= _since_format_3(X, Y, proba)
     return {name: (saved, rows[:20]) for name, (saved, rows) in cases.items()}
 
 
@@ -134,6 +138,13 @@ def _since_format_2(X, Y, proba):
     return cases | {name: (saved, proba) for name, saved in others.items()}
 
 
+def _since_format_3(X, Y, proba):
+    frame = pd.DataFrame(proba[:20], columns=list("hgfedcba"))
+    named = as_candidates(frame, n_candidates=2)
+    as_array = with_column_names(sparse.csr_array(named), named.columns)
+    return {"named_matrix": (named, proba), "named_array": (as_array, proba)}
+
+
 def answers(saved, X):
     """Use an object as its owner would, and return the arrays that come out."""
     if isinstance(saved, list):
@@ -143,6 +154,8 @@ def answers(saved, X):
         return saved.groups | {n: np.array([*v.items()]) for n, v in saved.items()}
     if isinstance(saved, dict):
         return {name: np.array([*column.values()]) for name, column in saved.items()}
+    if sparse.issparse(saved):
+        return {"values": saved.toarray(), "names": saved.columns.astype(str)}
     if isinstance(saved, np.ndarray):
         return {"values": np.asarray(saved)}
     if isinstance(saved, RunningReport):

@@ -95,5 +95,6 @@ def test_format_1_goes_on_reading_a_frame_by_position(names):
     model = TopKClassifier(PrecomputedProbabilities()).fit(X.to_numpy(), Y)
     if isinstance(names[0], str):
         model.feature_names_in_ = X.columns.to_numpy(object)
-    _migrations.STEPS[1, "Wrapper"](vars(model))
+    for version in 1, 2:
+        _migrations.STEPS[version, "Wrapper"](vars(model))
     assert model.predict(X).tolist() == [[1, 0], [0, 1]]

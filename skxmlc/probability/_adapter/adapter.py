@@ -1,6 +1,7 @@
 """One face for every probabilistic classifier."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,24 +9,23 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context, get_config
 
-from ..._core.exclusion import Exclusion
+from ..._core.request import Request
+from ..._core.training import Training
 from ..._execution.executor import map_blocks
 from ..._execution.threads import map_threads, thread_count
 from ..._inputs.checks import check_probabilities
+from ..._inputs.features import in_column_order
 from ..._inputs.model_output import (
     class_probabilities,
     marginal_probabilities,
     positive_column,
 )
-from ..._kernels.rows import OneRow
-from ..._utils.fitting import is_inherited
 from ..._utils.pipelines import transform, unwrap
 from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import move_columns
+from ..._utils.types import Estimator, Matrix, Samples
 from ...persistence import Saveable
-from .._candidates import CandidateClassifier
-from .._precomputed import PrecomputedProbabilities
-from .._tree import LabelTreeClassifier
+from .._contract import ProbabilityModel, Signals, no_signals, overridden_output
 from .linear import LinearModels
 from .strategies import Fitted
 
@@ -70,6 +70,16 @@ class BaseAdapter(Saveable):
         self.estimators_, self.columns, self.failed = fitted
         self.constants = constants
         self._in_order = np.array_equal(self.columns, np.arange(len(constants)))
+        # The labels behind the columns of precomputed scores, as they came in fit.
+        self._score_names: np.ndarray | None = None
+        self._gives_candidates = False
+        if mode != "per_label" and self.estimators_:
+            model = unwrap(self.estimators_[0]).classifier
+            self._gives_candidates = (
+                model._gives_candidates
+                if isinstance(model, ProbabilityModel)
+                else hasattr(model, "predict_candidates")
+            )
 
     def __repr__(self) -> str:
         return f"BaseAdapter({self.mode}, {len(self.constants)} labels)"
@@ -84,22 +94,40 @@ class BaseAdapter(Saveable):
         """A second copy of the weights, made when first needed and never saved."""
         return LinearModels.of(self.estimators_)
 
+    def _opened(self) -> tuple[list[Estimator], ProbabilityModel | None]:
+        """Return a single classifier of ours, and the steps that it is packed with."""
+        if self.mode == "per_label" or not self.estimators_:
+            return [], None
+        if isinstance(model := self.estimators_[0], ProbabilityModel):
+            return [], model
+        opened = unwrap(model)
+        is_ours = isinstance(opened.classifier, ProbabilityModel)
+        return (opened.transformers, opened.classifier) if is_ours else ([], None)
+
     @property
     def is_precomputed(self) -> bool:
         """Whether the classifier's input is already a score for each label."""
-        return self.mode == "prefit" and isinstance(
-            self.estimators_[0], PrecomputedProbabilities
+        return self.mode == "prefit" and bool(
+            (model := self._opened()[1]) and model._is_ready_made
         )
 
     @property
     def gives_candidates(self) -> bool:
-        """Whether the classifier has ``predict_candidates``, as the label tree does."""
-        if self.mode == "per_label" or not self.estimators_:
-            return False
-        return hasattr(unwrap(self.estimators_[0]).classifier, "predict_candidates")
+        """Whether the classifier gives each row a few labels, as the tree does."""
+        return self._gives_candidates
+
+    @property
+    def _reads_scores(self) -> bool:
+        """Whether named columns of X end up as labels, so that any order will do."""
+        return bool((model := self._opened()[1]) and model._reads_scores)
+
+    @property
+    def _is_direct(self) -> bool:
+        """Whether X itself is the scores."""
+        return self.is_precomputed and not (self.transformers or self._opened()[0])
 
     def _map_blocks(
-        self, function: Callable, X: Any, *per_row: Any, n_jobs: int | None = 1
+        self, function: Callable, X: Samples, *per_row: object, n_jobs: int | None = 1
     ) -> list[Any]:
         """Call `map_blocks` with blocks whose probabilities fit in memory."""
         if count_rows(X) == 0:
@@ -107,7 +135,7 @@ class BaseAdapter(Saveable):
         width, is_ready = len(self.constants), self.is_precomputed
         if is_ready and sparse.issparse(getattr(X, "_meta", X)):
             width = 0
-        elif self.gives_candidates:
+        elif self._gives_candidates:
             width = min(width, 256)
         # Sending probabilities to a worker would cost more than ranking them here.
         return map_blocks(
@@ -116,28 +144,43 @@ class BaseAdapter(Saveable):
             *per_row,
             cells_per_row=width,
             is_costly=not is_ready,
-            n_jobs=n_jobs if is_ready and not self.transformers else 1,
+            n_jobs=n_jobs if is_ready and self._is_direct else 1,
         )
 
-    def predict_proba(self, X: Any, n_jobs: int | None = None) -> Any:
+    def predict_proba(self, X: Samples, n_jobs: int | None = None) -> Matrix:
         """Return validated probabilities, which may share memory with X."""
-        return stack_rows(
-            self._map_blocks(partial(self._block_proba, n_jobs=n_jobs), X)
-        )
+        return stack_rows(self._map_blocks(partial(self._candidates, n_jobs=n_jobs), X))
 
-    def _block_proba(
-        self, X: Any, n_jobs: int | None, excluded: Exclusion | None = None
-    ) -> Any:
-        """Return a block's probabilities, with enough that are not `excluded`."""
-        n_rows = count_rows(X)
-        X = transform(self.transformers, X)
+    def _candidates(
+        self, X: Samples, request: Request | None = None, n_jobs: int | None = None
+    ) -> Matrix:
+        """Return a block's validated probabilities, as `ProbabilityModel` describes."""
+        n_rows, X = count_rows(X), transform(self.transformers, X)
         if not self.estimators_:
             return np.tile(self.constants, (n_rows, 1))
-        if self.is_precomputed:
-            name, proba = "X", self.estimators_[0]._block_proba(X)
-        else:
-            name = "The estimator's predict_proba"
-            proba = self._respond(X, n_jobs, excluded)
+        return self._checked(self._respond(X, request, n_jobs), n_rows, n_jobs)
+
+    def _learn_signals(self, data: Training) -> None:
+        """Prepare for `_pair_signals`, given the rows as the transformers left them."""
+        steps, model = self._opened()
+        if model and self.mode != "prefit" and self._in_order:
+            model._learn_signals(replace(data, X=transform(steps, data.X)))
+
+    def _pair_signals(
+        self, X: Samples, request: Request | None = None, n_jobs: int | None = None
+    ) -> tuple[Matrix, Signals]:
+        """Do `_candidates`, and also give what a stack may use beside them."""
+        steps, model = self._opened()
+        if not (model and self.mode != "prefit" and self._in_order):
+            return self._candidates(X, request, n_jobs), no_signals
+        n_rows, X = count_rows(X), transform(self.transformers, X)
+        proba, signals = model._pair_signals(transform(steps, X), request)
+        if overridden_output(model):
+            proba = self._respond(X, request, n_jobs)
+        return self._checked(proba, n_rows, n_jobs), signals
+
+    def _checked(self, proba: Matrix, n_rows: int, n_jobs: int | None) -> Matrix:
+        name = "X" if self.is_precomputed else "The estimator's predict_proba"
         proba = check_probabilities(proba, name, n_jobs)
         if proba.shape != (n_rows, len(self.columns)):
             raise ValueError(
@@ -150,27 +193,26 @@ class BaseAdapter(Saveable):
             proba = proba * (1 - self.constants[self.failed].sum())
         return self._with_constants(proba)
 
-    def _one_row(self, X: Any) -> OneRow | None:
-        """Do `_block_proba` with less ado, if X is a plain row for the label tree."""
-        is_tree = (
-            len(self.estimators_) == 1
-            and type(self.estimators_[0]) is LabelTreeClassifier
-        )
-        if not (is_tree and self._in_order and self.mode == "native"):
-            return None
-        return None if self.transformers else self.estimators_[0]._search_one(X)
-
-    def _respond(self, X: Any, n_jobs: int | None, excluded: Exclusion | None) -> Any:
-        if self.gives_candidates:
+    def _respond(
+        self, X: Samples, request: Request | None, n_jobs: int | None
+    ) -> Matrix:
+        """Ask the classifiers in the way that suits them."""
+        steps, model = self._opened()
+        if model and (self._gives_candidates or model._is_ready_made):
+            X = transform(steps, X)
+            if model._is_ready_made:
+                X = in_column_order(X, self._score_names)
+            if method := overridden_output(model):
+                return getattr(model, method)(X)
+            if request and request.excluded and not self._in_order:
+                own = request.excluded.of_columns(self.columns)
+                request = replace(request, excluded=own, included=None)
+            return model._candidates(X, request)
+        if self._gives_candidates:
             opened = unwrap(self.estimators_[0])
-            X, classifier = transform(opened.transformers, X), opened.classifier
-            if excluded and _can_search_further(classifier):
-                own = excluded if self._in_order else excluded.of_columns(self.columns)
-                return classifier._candidates_beyond(X, own)
-            # X is one block already, so there is no need to look at where it is kept.
-            if is_inherited(classifier, "predict_candidates", CandidateClassifier):
-                return classifier._search_rows(X)
-            return classifier.predict_candidates(X)
+            return opened.classifier.predict_candidates(
+                transform(opened.transformers, X)
+            )
         if self.mode != "per_label":
             return marginal_probabilities(self.estimators_[0], X)
         if self._linear_models:
@@ -207,9 +249,3 @@ class BaseAdapter(Saveable):
             fixed = sparse.csr_array(np.tile(self.constants[others], (n_rows, 1)))
             proba = sparse.hstack([proba, fixed], format="csr")
         return move_columns(proba, np.append(columns, others), n_labels)
-
-
-def _can_search_further(classifier: Any) -> bool:
-    """Tell whether a base finds more candidates on demand, as the label tree does."""
-    is_ours = classifier.predict_candidates.__module__.startswith("skxmlc.")
-    return is_ours and hasattr(classifier, "_candidates_beyond")

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from inspect import isfunction
 from typing import Any, TypeVar
 
@@ -13,32 +14,37 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from ..._execution.out_of_core import in_memory
+from ..._core.training import Training
 from ..._inputs.checks import check_number, check_option
 from ..._inputs.label_matrix import label_counts, label_priors
-from ..._inputs.names import column_names
+from ..._inputs.scored import locate_scored, scored_labels
 from ..._inputs.target import Target
-from ..._inputs.training import Training
 from ..._utils.memory import contents, open_memory, remember
 from ..._utils.pipelines import unwrap
 from ..._utils.routing import requested_by, requested_names
-from .._precomputed import PrecomputedProbabilities
-from .._tree import LabelTreeClassifier
+from ..._utils.types import CSR, Estimator, Memory, Samples, Seed, Splitter
+from .._contract import ProbabilityModel, overridden_output
+from .._held_out import HeldOut
 from .adapter import BaseAdapter
 from .inspection import (
     LABEL_WRAPPERS,
+    final_classifier,
     fitted_per_label,
-    is_ensemble,
     is_prefit,
-    label_taker,
     seeded_clone,
     split_base,
-    swap_label_names,
     takes_label_matrix,
+    takes_sparse_labels,
 )
-from .prefit import match_prefit
-from .strategies import Fitted, fit_multiclass, fit_native, fit_per_label
-from .weights import resample, takes_weights
+from .labels import with_own_labels
+from .strategies import (
+    Fitted,
+    fit_all_labels,
+    fit_multiclass,
+    fit_native,
+    fit_per_label,
+)
+from .weights import passes_on, resample, takes_weights
 
 Result = TypeVar("Result")
 
@@ -48,14 +54,14 @@ class BaseFitter:
 
     def __init__(
         self,
-        estimator: Any,
-        base_mode: str,
+        estimator: Estimator,
+        base_mode: str = "auto",
         *,
-        label_names: Any,
-        n_jobs: int | None,
-        random_state: Any,
-        verbose: int,
-        memory: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: int = 0,
+        memory: Memory = None,
+        is_member: bool = False,
     ) -> None:
         self.memory = open_memory(memory)
         self.mode = check_option(
@@ -64,11 +70,7 @@ class BaseFitter:
         self.estimator = seeded_clone(estimator, random_state)
         self.head, self.classifier = split_base(self.estimator)
         self.is_prefit = is_prefit(self.estimator)
-        # The base's own label_names count too. Each fit hands it those that it needs.
-        own_names = swap_label_names(self.estimator, None)
-        self.label_names = own_names if label_names is None else label_names
-        self.base_names: np.ndarray | None = None
-        self._base_columns: np.ndarray | None = None
+        self.is_member = is_member  # Of a stack, which will ask for signals.
         self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
         if not isinstance(verbose, bool):
             check_number(verbose, "verbose", integer=True)
@@ -77,35 +79,20 @@ class BaseFitter:
         if isinstance(random_state, np.random.RandomState):
             self._seed = random_state.randint(2**31 - 1)
         self.failed: set[Any] = set()
-        self._last_input: tuple[Any, Target | None] = None, None
+        self._last_input: tuple[Samples | None, CSR | None] = None, None
         self._last_output: tuple[list[Any], Any] = [], None
 
-    def prepare(self, X: Any, y: Any, sample_weight: Any, **params: Any) -> Training:
-        """Validate the arguments of a meta-estimator's fit against this base."""
-        if self.head is not None or not self.is_prefit:
-            X = in_memory(X)
-        data = Training.parse(X, y, sample_weight, self.label_names, **params)
-        data = self._route(data, None if sample_weight is None else data.weight)
-        if not self.is_prefit:
-            return self._with_base_labels(data)
-        # Steps before precomputed probabilities may rename or reorder the columns.
-        is_frame = column_names(data.X) is not None
-        X = self.transform(data)[1] if is_frame or self.head is None else None
-        target, self.base_names, self._base_columns = match_prefit(
-            self.classifier, X, data.target, is_fixed=self.label_names is not None
-        )
-        return data if target is data.target else replace(data, target=target)
+    def with_own_labels(self, data: Training) -> Target:
+        """Return y with the labels that the base knows. Transformers stay fitted."""
+        get_X = partial(self._input, data)
+        return with_own_labels(self.classifier, data.target, get_X)
 
-    def _with_base_labels(self, data: Training) -> Training:
-        """Add the labels that an ensemble can predict without any training row."""
-        taker = label_taker(self.classifier)
-        if self.label_names is not None or not is_ensemble(taker):
-            return data
-        X = data.X if taker is self.estimator else None
-        return replace(data, target=taker._with_own_labels(data.target, X))
+    def _input(self, data: Training) -> Samples:
+        return self.transform(data)[1]
 
-    def _route(self, data: Training, sample_weight: np.ndarray | None) -> Training:
+    def route(self, data: Training, is_weighted: bool) -> Training:
         """Give the transformers and the classifier their arguments of `fit`."""
+        sample_weight = data.weight if is_weighted else None
         classifier, taken = self._resolve(data)[1], set()
         if self.head is not None:
             given = data.params | {
@@ -151,12 +138,28 @@ class BaseFitter:
             return self.mode, classifier
         return "native" if takes_label_matrix(classifier) else "per_label", classifier
 
+    def _own_model(self, data: Training) -> ProbabilityModel | None:
+        """Return the classifier, if it is ours and is fitted once on all labels."""
+        mode, classifier = self._resolve(data)
+        is_ours = isinstance(classifier, ProbabilityModel) and mode != "per_label"
+        return classifier if is_ours else None
+
+    def offers_held_out(self, data: Training) -> bool:
+        """Tell whether `fit_held_out` can spare the folds."""
+        model = self._own_model(data)
+        if model is None or overridden_output(model):
+            return False
+        return model._offers_held_out and not self._must_resample(model, data)
+
     def can_spread(self, data: Training) -> bool:
         """Tell whether a single fit keeps all the workers of a cluster busy."""
         mode, classifier = self._resolve(data)
-        return mode == "per_label" or isinstance(
-            label_taker(classifier), LabelTreeClassifier
-        )
+        final = final_classifier(classifier)
+        is_ours = isinstance(final, ProbabilityModel)
+        return mode == "per_label" or (is_ours and final._spreads_fit)
+
+    def _must_resample(self, classifier: Estimator, data: Training) -> bool:
+        return bool((data.weight != 1).any()) and not takes_weights(classifier)
 
     def fresh(self) -> "BaseFitter":
         """Return a fitter that shares no changing state with this one."""
@@ -168,11 +171,11 @@ class BaseFitter:
         """Fit the transformers, unless only the weights differ from last time."""
         if self.head is None:
             return [], data.X
-        X, target = self._last_input
-        if data.X is not X or data.target is not target:
+        X, Y = self._last_input
+        if data.X is not X or data.target.Y is not Y:
             head, params = clone(self.head), data.transformer_params
             X = head.fit_transform(data.X, data.target.as_given(), **params)
-            self._last_input = data.X, data.target
+            self._last_input = data.X, data.target.Y
             self._last_output = unwrap(head).transformers, X
         return self._last_output
 
@@ -192,52 +195,73 @@ class BaseFitter:
         code = [contents(each) for each in parameters if isfunction(each)]
         target = replace(data.target, Y=contents(data.target.Y))
         rows = replace(data, X=contents(data.X), target=target, excluded=None)
-        base = self.estimator, code, self.mode, self._seed
-        key = work.__qualname__, base, rows, arguments
+        barred = None
+        if data.excluded and passes_on(self.classifier, "exclude"):
+            barred = data.excluded.banned, contents(data.excluded.listed)
+        base = self.estimator, code, self.mode, self._seed, self.is_member
+        key = work.__qualname__, base, rows, barred, arguments
         result, failed = remember(self.memory, key, compute)
         self.failed |= failed
         return result
 
     def fit(self, data: Training) -> BaseAdapter:
         """Fit the transformers once, then the classifier as its kind demands."""
-        return self.cached(BaseFitter._fit, data)
+        return self.fit_held_out(data, None)[0]
 
-    def _fit(self, data: Training) -> BaseAdapter:
+    def fit_held_out(
+        self, data: Training, splitter: Splitter | None
+    ) -> tuple[BaseAdapter, HeldOut | None]:
+        """Do `fit`, and return the held-out rows of a base that `offers_held_out`."""
+        return self.cached(BaseFitter._fit, data, splitter)
+
+    def _fit(
+        self, data: Training, splitter: Splitter | None
+    ) -> tuple[BaseAdapter, HeldOut | None]:
         transformers, X = self.transform(data)
-        data = replace(data, X=X)
+        data, held_out = replace(data, X=X), None
         mode, classifier = self._resolve(data)
-        priors = label_priors(data.target.Y, data.weight)
-        if (
-            mode != "prefit"
-            and not takes_weights(classifier)
-            and (data.weight != 1).any()
-        ):
-            data = resample(data, self._seed)
         if mode == "prefit":
-            columns = self._base_columns
-            if _learns_map(classifier):
-                classifier = clone(classifier)
-                classifier._learn_map(data, columns)
-            columns = np.arange(data.target.n_labels) if columns is None else columns
-            # A label that only y has gets probability 0.
-            fitted = Fitted([classifier], columns)
-            return BaseAdapter(
-                mode, transformers, fitted, np.zeros(data.target.n_labels)
-            )
-        if mode == "multiclass":
-            fitted, priors = fit_multiclass(classifier, data), priors / priors.sum()
-        elif mode == "native":
-            fitted = fit_native(classifier, data)
-        else:
+            return self._adapt_prefit(transformers, data), None
+        if data.target.named_by == "base":  # They are no names of the user's for y.
+            data = replace(data, target=replace(data.target, names=None))
+        priors = label_priors(data.target.Y, data.weight)
+        if self._must_resample(classifier, data):
+            data = resample(data, self._seed)
+        final = final_classifier(classifier)
+        is_ours = isinstance(final, ProbabilityModel) and not final._is_ready_made
+        if mode == "per_label":
             n_jobs = self.n_jobs
             if n_jobs is None and classifier is not self.classifier:
                 n_jobs = getattr(self.classifier, "n_jobs", None)
             fitted = fit_per_label(classifier, data, n_jobs, self.verbose)
+        elif is_ours or (mode == "native" and takes_sparse_labels(classifier)):
+            fitted, held_out = fit_all_labels(classifier, data, splitter)
+        elif mode == "native":
+            fitted = fit_native(classifier, data)
+        else:
+            fitted, priors = fit_multiclass(classifier, data), priors / priors.sum()
 
         constants = (label_counts(data.target.Y, data.weight) > 0) * 1.0
         constants[fitted.failed] = priors[fitted.failed]
         self.failed.update(data.target.names_or_numbers[fitted.failed].tolist())
-        return BaseAdapter(mode, transformers, fitted, constants)
+        base = BaseAdapter(mode, transformers, fitted, constants)
+        if self.is_member:
+            base._learn_signals(data)
+        return base, held_out
+
+    def _adapt_prefit(
+        self, transformers: list[Estimator], data: Training
+    ) -> BaseAdapter:
+        classifier, target = self.classifier, data.target
+        known = scored_labels(classifier, lambda: data.X)
+        columns = locate_scored(known, target)
+        if isinstance(classifier, ProbabilityModel):
+            classifier = classifier._fit_ready(data, columns)
+        # A label that only y has gets probability 0.
+        fitted, constants = Fitted([classifier], columns), np.zeros(target.n_labels)
+        base = BaseAdapter("prefit", transformers, fitted, constants)
+        base._score_names = target.names if known.names is None else known.names
+        return base
 
     def warn_of_failures(self) -> None:
         """Warn once about the labels that any of the fits so far gave up."""
@@ -252,7 +276,3 @@ class BaseFitter:
                 UserWarning,
                 stacklevel=5,
             )
-
-
-def _learns_map(base: Any) -> bool:
-    return isinstance(base, PrecomputedProbabilities) and base.kind == "score"

@@ -10,11 +10,11 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, LinearSVC, NuSVC
-from sklearn.utils import check_random_state, get_tags
+from sklearn.utils import InputTags, check_random_state, get_tags
 
-from ..._inputs.names import fault_in
-from ..._utils.pipelines import last_step, searched, unwrap
-from .._precomputed import PrecomputedProbabilities
+from ..._utils.pipelines import last_step, searched, unfrozen, unwrap
+from ..._utils.types import Estimator
+from .._contract import ProbabilityModel
 
 # Each of these fits a binary estimator once per label.
 LABEL_WRAPPERS = (OneVsRestClassifier, MultiOutputClassifier, ClassifierChain)
@@ -43,7 +43,7 @@ def layers(estimator: Any) -> list[Any]:
     return [*wrappers, classifier]
 
 
-def label_taker(estimator: Any) -> Any:
+def final_classifier(estimator: Any) -> Any:
     """Return the layer that first looks at y, behind Pipelines and searches."""
     return unwrap(estimator, last_step, searched).classifier
 
@@ -51,40 +51,65 @@ def label_taker(estimator: Any) -> Any:
 def is_prefit(estimator: Any) -> bool:
     """Tell whether the classifier gives probabilities without being trained."""
     classifier = unwrap(estimator, without_transformers).classifier
-    return isinstance(classifier, FrozenEstimator | PrecomputedProbabilities)
+    if isinstance(classifier, ProbabilityModel):
+        return classifier._is_ready_made
+    return isinstance(classifier, FrozenEstimator)
+
+
+def input_tags(estimator: Estimator) -> InputTags | None:
+    """Return what an estimator says of its input, unless it is no proper instance."""
+    has_tags = hasattr(estimator, "__sklearn_tags__") and not isinstance(
+        estimator, type
+    )
+    return get_tags(estimator).input_tags if has_tags else None
+
+
+def has_candidates(estimator: Estimator) -> bool:
+    """Tell whether the innermost layer of an unfitted base has `predict_candidates`."""
+    return hasattr(layers(estimator)[-1], "predict_candidates")
 
 
 def takes_sparse_labels(estimator: Any) -> bool:
     """Tell whether a classifier has opted in to a sparse label matrix."""
-    return bool(getattr(label_taker(estimator), "accepts_sparse_y", False))
+    return bool(getattr(final_classifier(estimator), "accepts_sparse_y", False))
 
 
-def is_ensemble(estimator: Any) -> bool:
-    """Tell whether a classifier is one of our stacks, which fit their own members."""
-    return hasattr(type(estimator), "_fit_and_hold_out")
+def is_builtin(classifier: Estimator) -> bool:
+    """Tell whether a classifier is one of scikit-learn's own."""
+    is_frozen = isinstance(classifier, FrozenEstimator)
+    return type(classifier).__module__.startswith("sklearn.") and not is_frozen
+
+
+def needs_dense_y(estimator: Estimator) -> bool:
+    """Tell whether the classifier at the end is scikit-learn's, bar one-vs-rest.
+
+    Most of those refuse a sparse y, and nearest neighbours silently misread it.
+    """
+    classifier = unwrap(estimator, unfrozen, last_step, searched).classifier
+    return is_builtin(classifier) and not isinstance(classifier, OneVsRestClassifier)
 
 
 def is_multilabel_net(estimator: Any) -> bool:
     """Tell a skorch net that has an output, and a loss, for each label."""
-    taker = label_taker(estimator)
-    loss = getattr(taker, "criterion", None)
+    final = final_classifier(estimator)
+    loss = getattr(final, "criterion", None)
     name = (loss if isinstance(loss, type) else type(loss)).__name__
     # Only skorch's binary classifier has a threshold.
     return name.startswith(("BCE", "MultiLabelSoft")) and not hasattr(
-        taker, "threshold"
+        final, "threshold"
     )
 
 
 def takes_label_matrix(estimator: Any) -> bool:
     """Guess whether a classifier is multi-label. Per label is the safe answer."""
-    taker = label_taker(estimator)
-    if isinstance(taker, LABEL_WRAPPERS) or takes_sparse_labels(taker):
+    final = final_classifier(estimator)
+    if isinstance(final, LABEL_WRAPPERS) or takes_sparse_labels(final):
         return True
-    if is_multilabel_net(taker):
+    if is_multilabel_net(final):
         return True
-    if not hasattr(taker, "__sklearn_tags__"):
+    if not hasattr(final, "__sklearn_tags__"):
         return False
-    return bool(getattr(get_tags(taker).classifier_tags, "multi_label", False))
+    return bool(getattr(get_tags(final).classifier_tags, "multi_label", False))
 
 
 def uses_global_generator(estimator: Any) -> bool:
@@ -127,19 +152,6 @@ def seeded_clone(estimator: Any, random_state: Any) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     return estimator.set_params(**dict.fromkeys(unset, int(random_state)))
-
-
-def swap_label_names(estimator: Any, names: np.ndarray | None) -> Any:
-    """Give names to an unfitted base that takes `label_names`; return its own."""
-    taker = label_taker(estimator)
-    if is_prefit(taker) or not hasattr(taker, "get_params"):
-        return None
-    parameters = taker.get_params(deep=False)
-    if "label_names" in parameters:
-        # A frame's columns may repeat a name, which label_names may not.
-        listed = None if names is None or fault_in(names.tolist()) else names.tolist()
-        taker.set_params(label_names=listed)
-    return parameters.get("label_names")
 
 
 def split_base(estimator: Any) -> tuple[Pipeline | None, Any]:

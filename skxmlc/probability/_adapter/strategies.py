@@ -1,6 +1,7 @@
-"""The three ways to fit a classifier on m labels: per label, natively, multiclass."""
+"""The ways to fit a classifier on m labels: per label, natively, or on classes."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,21 +14,24 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain
 from sklearn.utils.parallel import Parallel, delayed
 
+from ..._core.training import Training
 from ..._execution.dask_tasks import cluster_size, spread
 from ..._execution.joblib_backend import is_confined
 from ..._inputs.label_matrix import label_counts
 from ..._inputs.model_output import class_probabilities
-from ..._inputs.training import Training
+from ..._inputs.names import find_names
+from ..._utils.pipelines import unwrap
 from ..._utils.rows import select_rows
-from .._candidates import takes_target
+from ..._utils.types import Estimator, Splitter
+from .._contract import Handover, ProbabilityModel
+from .._held_out import HeldOut
 from .inspection import (
-    is_ensemble,
+    final_classifier,
     is_multilabel_net,
-    label_taker,
-    swap_label_names,
     takes_sparse_labels,
     uses_global_generator,
 )
+from .labels import give_label_names
 from .weights import fit_classifier
 
 # A base that splits its rows, to calibrate or to stop early, fails on a label with
@@ -77,6 +81,8 @@ def fit_per_label(
     estimator: Any, data: Training, n_jobs: int | None, verbose: int
 ) -> Fitted:
     """Fit one binary model for each label that is not constant."""
+    give_label_names(estimator := clone(estimator), None)
+    data = replace(data, excluded=None)
     minority = _minority_counts(data)
     labels, Y = np.flatnonzero(minority), data.target.Y.tocsc()
     n_jobs, n_workers = 1 if is_confined() else n_jobs, cluster_size()
@@ -131,33 +137,41 @@ def _fit_columns(estimator: Any, data: Training, labels: np.ndarray) -> Fitted:
     # A matrix of one column would be read as two classes.
     columns = np.repeat(labels, 2) if len(labels) == 1 else labels
     names = data.target.names
-    swap_label_names(estimator, None if names is None else names[columns])
-    taker = label_taker(estimator)
-    ordered = isinstance(taker, ClassifierChain) and np.ndim(taker.order) == 1
-    if ordered and len(labels) < n_labels and sorted(taker.order) == [*range(n_labels)]:
-        rank = np.argsort(taker.order)
-        taker.set_params(order=np.argsort(rank[columns], kind="stable"))
+    give_label_names(estimator, None if names is None else names[columns])
+    final = final_classifier(estimator)
+    ordered = isinstance(final, ClassifierChain) and np.ndim(final.order) == 1
+    if ordered and len(labels) < n_labels and sorted(final.order) == [*range(n_labels)]:
+        rank = np.argsort(final.order)
+        final.set_params(order=np.argsort(rank[columns], kind="stable"))
     Y = sparse.csr_matrix(data.target.Y[:, columns], dtype=_label_type(estimator, data))
     # Others refuse a sparse y, or, like KNeighborsClassifier, return nonsense.
-    keep_sparse = data.target.form != "dense" and isinstance(taker, OneVsRestClassifier)
+    keep_sparse = data.target.form != "dense" and isinstance(final, OneVsRestClassifier)
     return Fitted(
         [fit_classifier(estimator, data, Y if keep_sparse else Y.toarray())], columns
     )
 
 
-def fit_native(estimator: Any, data: Training) -> Fitted:
+def fit_all_labels(
+    estimator: Estimator, data: Training, splitter: Splitter | None
+) -> tuple[Fitted, HeldOut | None]:
+    """Fit a base that takes the labels as they are, also those that no row has."""
+    estimator, target = clone(estimator), data.target
+    give_label_names(estimator, target.names)
+    if not target.multiclass:
+        target = replace(target, form="sparse", dtype=np.dtype(np.int64))
+    target = replace(target, named_by="label_names")
+    handover = Handover(target.as_given(), replace(data, target=target), splitter)
+    is_ours = isinstance(estimator, ProbabilityModel)
+    with estimator._receiving(handover) if is_ours else nullcontext():
+        fit_classifier(estimator, data, handover.y)
+    columns = np.arange(target.n_labels)
+    if target.multiclass:  # A subclass without label_names has its rows' classes only.
+        columns = find_names(unwrap(estimator).classifier.classes_, target.classes)
+    return Fitted([estimator], columns), handover.held_out
+
+
+def fit_native(estimator: Estimator, data: Training) -> Fitted:
     """Fit one model on the label matrix, less the labels that it cannot take."""
-    if takes_sparse_labels(estimator):
-        y: Any = replace(
-            data.target, form="sparse", names=None, dtype=np.dtype(np.int64)
-        )
-        # Our own models take the labels as they are, so that y is validated only once.
-        y = y if takes_target(estimator) else y.as_given()
-        estimator = clone(estimator)
-        swap_label_names(estimator, data.target.names)
-        return Fitted(
-            [fit_classifier(estimator, data, y)], np.arange(data.target.n_labels)
-        )
     fit = partial(_fit_columns, estimator, data)
     if is_multilabel_net(estimator):  # Its number of outputs is fixed.
         return fit(np.arange(data.target.n_labels))
@@ -180,7 +194,8 @@ def _fit_classes(estimator: Any, data: Training, classes: np.ndarray) -> Fitted:
         )
     else:
         y = np.searchsorted(classes, rest.target.Y.indices)
-    model = fit_classifier(clone(estimator), rest, y)
+    give_label_names(estimator := clone(estimator), None)
+    model = fit_classifier(estimator, rest, y)
     if rest is not data:  # Raises if the rows left out were at fault, as with a NaN.
         class_probabilities(model, select_rows(data.X, np.flatnonzero(~kept)))
     return Fitted([model], classes)
@@ -188,11 +203,6 @@ def _fit_classes(estimator: Any, data: Training, classes: np.ndarray) -> Fitted:
 
 def fit_multiclass(estimator: Any, data: Training) -> Fitted:
     """Fit one model on 1-D classes, less those that these rows lack or it refuses."""
-    if is_ensemble(label_taker(estimator)):  # Its members may need the classes' names.
-        estimator = clone(estimator)
-        swap_label_names(estimator, data.target.names)
-        model = fit_classifier(estimator, data, data.target.as_given())
-        return Fitted([model], np.arange(data.target.n_labels))
     counts = label_counts(data.target.Y, np.ones(len(data)))
     at_least = 1 if takes_sparse_labels(estimator) else 2
     fit = partial(_fit_classes, estimator, data)

@@ -1,5 +1,6 @@
-"""Getting row weights and groups to a base, however it is wrapped."""
+"""Getting row weights, groups and exclusions to a base, however it is wrapped."""
 
+import inspect
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +13,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from ..._inputs.training import Training
+from ..._core.training import Training
 from ..._utils.pipelines import is_search, last_step
-from .inspection import LABEL_WRAPPERS, is_ensemble, layers
+from ..._utils.types import Estimator
+from .._contract import ProbabilityModel
+from .inspection import LABEL_WRAPPERS, final_classifier, layers
 
 # Routed under a name of its own, the weights reach the classifier that asks for it,
 # and no transformer or scorer on the way must say whether it wants them.
@@ -23,7 +26,7 @@ _ALIAS = "skxmlc_row_weight"
 
 def _members(classifier: Any) -> list[Any]:
     """List the classifiers that an ensemble or a calibrator fits."""
-    if is_ensemble(classifier):  # It gets the weights to its members by itself.
+    if isinstance(classifier, ProbabilityModel):  # It passes the weights on by itself.
         return []
     return [
         part
@@ -45,6 +48,20 @@ def takes_weights(estimator: Any) -> bool:
 def wants_groups(cv: Any) -> bool:
     """Tell whether a `cv` parameter is a splitter that needs groups."""
     return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+
+
+def passes_on(estimator: Estimator, name: str) -> bool:
+    """Tell whether a base of ours takes "groups" or "exclude", to use or hand on."""
+    final = final_classifier(estimator)
+    if not isinstance(final, ProbabilityModel):
+        return False
+    return bool(get_routing_for_object(final).consumes("fit", [name]))
+
+
+def _can_take(estimator: Estimator, name: str) -> bool:
+    """Tell whether the signature of `fit`, which a subclass may shorten, has room."""
+    parameters = inspect.signature(final_classifier(estimator).fit).parameters.values()
+    return any(p.name == name or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
 def _weight_keyword(estimator: Any) -> str | None:
@@ -78,16 +95,21 @@ def fit_classifier(estimator: Any, data: Training, y: Any) -> Any:
     """Fit a fresh clone on `y`, whether or not the user has metadata routing on."""
     params = dict(data.params)
     weighted = bool((data.weight != 1).any())
-    grouped = data.groups is not None and any(
-        is_ensemble(layer) or wants_groups(getattr(layer, "cv", None))
-        for layer in layers(estimator)
-    )
+    for name, value in {"groups": data.groups, "exclude": data.excluded}.items():
+        if (
+            value is not None
+            and passes_on(estimator, name)
+            and _can_take(estimator, name)
+        ):
+            params[name] = value
+    if data.groups is not None and any(
+        wants_groups(getattr(layer, "cv", None)) for layer in layers(estimator)
+    ):
+        params["groups"] = data.groups
     # An argument that this fit does not name was requested by an estimator inside.
     passed_on = not all(has_fit_parameter(estimator, name) for name in params)
-    routed = grouped or passed_on or (weighted and _weight_keyword(estimator) is None)
+    routed = passed_on or (weighted and _weight_keyword(estimator) is None)
     with config_context(enable_metadata_routing=routed):
-        if grouped:
-            params["groups"] = data.groups
         if weighted:
             keyword = (_request_weights if routed else _weight_keyword)(estimator)
             params[str(keyword)] = data.weight.copy()

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._execution.threads import map_row_ranges
 from ..._kernels.calibrate import apply_curves
-from ..._kernels.rows import OneRow, Rows, read_only
+from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import normalize_rows, with_values
 from ...persistence import Saveable
 from .._shared.score_map import ScoreMap
@@ -68,7 +68,5 @@ class Calibrator(Saveable):
             apply_curves(*rows.between(part), fold[part], *model, out)
 
         map_row_ranges(run, len(fold), 8 * len(out), n_jobs)
-        if type(proba) is OneRow:
-            return OneRow(Rows(read_only(out), *rows[1:]), proba.shape)
         proba = with_values(proba, out)
         return normalize_rows(proba) if self.multiclass else proba

@@ -23,7 +23,7 @@ from ..._kernels.calibrate import (
 )
 from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import normalize_rows, with_values
-from .._cross_fit import HeldOut
+from .._held_out import HeldOut
 from .._shared.logistic import fit_blended_curves, fit_logistic
 from .._shared.sampling import thin_rows, true_and_all
 from .._shared.score_map import fit_score_map

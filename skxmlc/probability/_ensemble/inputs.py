@@ -1,17 +1,17 @@
 """What the second stage knows about each pair of a row and a candidate label."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
+from ..._core.training import Training
 from ..._inputs.label_matrix import as_row_counts, label_counts
-from ..._inputs.training import Training
 from ..._utils.sparse import entry_rows, keep_entries, with_values
 from ...persistence import saveable_record
 from .._shared.profiles import Profiles, strongest, sums_by_label
 from .._shared.score_map import ScoreMap
-from .members import Evidence, row_extreme
+from .evidence import Evidence
 
 # A candidate is compared with this many of the row's likeliest labels.
 _N_LIKELIEST = 10
@@ -36,7 +36,9 @@ class LabelCounts(NamedTuple):
         both = keep_entries(both, both.indices != entry_rows(both))
         return cls(label_counts(Y, weight), Profiles.of(both))
 
-    def describe(self, evidence: Evidence, proba: np.ndarray, n_jobs: Any) -> list:
+    def describe(
+        self, evidence: Evidence, proba: np.ndarray, n_jobs: int | None
+    ) -> list[np.ndarray]:
         """Tell how common each label is, alone and beside the row's likeliest."""
         pairs, likeliest = (
             evidence.pairs,
@@ -71,15 +73,15 @@ def pair_inputs(
         logits = np.full(len(scores), np.nan, np.float32)
         logits[~is_missing] = score_map.logits(scores[~is_missing][np.newaxis])[0]
         logits = logits.clip(_LOWEST_LOGIT, -_LOWEST_LOGIT)
-        least = row_extreme(np.fmin, logits, pairs, _LOWEST_LOGIT)
-        most = row_extreme(np.fmax, logits, pairs, _LOWEST_LOGIT)
+        least = pairs.row_extremes(np.fmin, logits, _LOWEST_LOGIT)
+        most = pairs.row_extremes(np.fmax, logits, _LOWEST_LOGIT)
         logits = np.where(is_missing, least.astype(np.float32)[rows], logits)
         total += expit(logits) * ~is_missing
         all_logits.append(logits)
         others += [is_missing, most.astype(np.float32)[rows]]
     mean = total / len(maps) + 1e-7
     for extreme in (np.add, np.maximum):
-        others.append(np.log(row_extreme(extreme, mean, pairs, 1))[rows])
+        others.append(np.log(pairs.row_extremes(extreme, mean, 1))[rows])
     others += [np.log(mean), *counts.describe(evidence, mean, n_jobs)]
     columns = [*all_logits, *others, *evidence.signals]
     return np.ascontiguousarray(np.array(columns, np.float32).T)

@@ -1,19 +1,22 @@
 """Finding the labels whose own text occurs in a row's text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..._core.ranking import Ranking
+from ..._core.request import Request
 from ..._execution.executor import map_batches
 from ..._inputs.label_matrix import as_row_counts
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import rows_to_csr, with_values
+from ..._utils.types import CSR
 from ...persistence import Saveable
+from .._contract import Signals
 from .._neighbors.index import InvertedIndex
 from .._shared.profiles import Profiles
-from .members import Opinion
 
 _MATCHES_PER_ROW, _TEXTS_PER_PIECE = 30, 100
 _ROWS_PER_BATCH = 512
@@ -60,6 +63,7 @@ class MatchMember(Saveable):
 
     texts: LabelTexts
     record: np.ndarray
+    gives_candidates = True
 
     @classmethod
     def of(cls, texts: LabelTexts, matches: Any, Y: Any, weight: Any) -> "MatchMember":
@@ -68,7 +72,12 @@ class MatchMember(Saveable):
         sums = np.array([weight @ matches.multiply(Y).tocsr(), weight @ matches])
         return cls(texts, np.log(sums + 0.05).astype(np.float32))
 
-    def ask(self, X: Any, n_jobs: int | None) -> Opinion:
+    def _pair_signals(
+        self,
+        X: Sequence[CSR],
+        request: Request | None = None,
+        n_jobs: int | None = None,
+    ) -> tuple[CSR, Signals]:
         """Score rows that are given as their words, pieces and matches."""
         words, pieces, matches = X
 

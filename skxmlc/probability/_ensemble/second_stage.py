@@ -1,6 +1,6 @@
 """Turning the members' evidence into one probability per pair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,20 +8,22 @@ import numpy as np
 from scipy.special import expit
 
 from ..._core.counting import find_hits
+from ..._core.exclusion import without_excluded
+from ..._core.training import Training
 from ..._execution.blocks import Block, Blocks
 from ..._execution.threads import map_threads, thread_count
 from ..._inputs.label_matrix import as_row_counts
 from ..._inputs.model_output import class_probabilities, positive_column
 from ..._inputs.target import Target
-from ..._inputs.training import Training
 from ..._utils.sparse import keep_entries
+from ..._utils.types import CSR
 from ...persistence import Saveable
 from .._adapter.inspection import seeded_clone
 from .._adapter.weights import fit_classifier, resample, takes_weights
 from .._shared.sampling import thin_rows
 from .._shared.score_map import ScoreMap, fit_score_map
+from .evidence import Evidence
 from .inputs import LabelCounts, pair_inputs
-from .members import Evidence
 from .network import Network, fit_network
 
 # Up to this many pairs are all learnt from. Beyond, unlikely false ones are sampled.
@@ -66,7 +68,7 @@ def _score(model: Any, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
     return positive_column(class_probabilities(model, inputs), None)
 
 
-class Lesson(NamedTuple):
+class HeldOutEvidence(NamedTuple):
     """Evidence about held-out rows, with the counts of the rows that it came from.
 
     The `matrix` of `block` is unused. `part` says which model must not see each row.
@@ -78,40 +80,46 @@ class Lesson(NamedTuple):
     part: np.ndarray
 
 
-def _fit_map(lessons: list[Lesson], member: int) -> ScoreMap:
-    def scored(lesson: Lesson) -> Block:
-        scores = lesson.evidence.scores[member]
-        matrix = keep_entries(lesson.evidence.as_matrix(scores), ~np.isnan(scores))
-        return lesson.block._replace(matrix=matrix)
+def _fit_map(batches: list[HeldOutEvidence], member: int) -> ScoreMap:
+    def scored(batch: HeldOutEvidence) -> Block:
+        scores = batch.evidence.scores[member]
+        matrix = keep_entries(batch.evidence.as_matrix(scores), ~np.isnan(scores))
+        return batch.block._replace(
+            matrix=without_excluded(matrix, batch.block.excluded)
+        )
 
-    return fit_score_map(thin_rows(Blocks(map(scored, lessons))))
+    return fit_score_map(thin_rows(Blocks(map(scored, batches))))
 
 
 def _examples(
-    lesson: Lesson, inputs: np.ndarray, row_share: float, is_few: bool, rng: Any
+    batch: HeldOutEvidence, inputs: np.ndarray, row_share: float, is_few: bool, rng: Any
 ) -> tuple[np.ndarray, ...]:
     """Sample pairs: their inputs, truth, part, and weights that undo the sampling."""
-    evidence, block = lesson.evidence, lesson.block
+    evidence, block = batch.evidence, batch.block
     rows, is_true = evidence.pairs.rows(), find_hits(evidence.pairs, block.Y).values
     likeliest = expit(inputs[:, : len(evidence.scores)].max(axis=1))
     chance = np.clip(likeliest / _SURELY_KEPT, _LEAST_CHANCE, 1)
     chance[is_true | is_few] = 1
     weight = block.weight * (rng.random(len(block.weight)) < row_share)
+    if block.excluded:
+        chance[block.excluded.covers(evidence.as_matrix(chance))] = 0
     kept = np.flatnonzero((rng.random(len(rows)) < chance) & (weight[rows] > 0))
     rows = rows[kept]
-    return inputs[kept], is_true[kept], weight[rows] / chance[kept], lesson.part[rows]
+    return inputs[kept], is_true[kept], weight[rows] / chance[kept], batch.part[rows]
 
 
 def _sample(
-    lessons: list[Lesson], inputs_of: Callable[[Lesson], np.ndarray], seed: int
+    batches: list[HeldOutEvidence],
+    inputs_of: Callable[[HeldOutEvidence], np.ndarray],
+    seed: int,
 ) -> tuple[np.ndarray, ...]:
-    """Join the examples of all lessons, without holding their inputs twice."""
-    n_pairs = sum(len(each.evidence.pairs.labels) for each in lessons)
-    row_share = _ENOUGH_TRUE_LABELS / (1 + sum(each.block.Y.nnz for each in lessons))
+    """Join the examples of all batches, without holding their inputs twice."""
+    n_pairs = sum(len(each.evidence.pairs.labels) for each in batches)
+    row_share = _ENOUGH_TRUE_LABELS / (1 + sum(each.block.Y.nnz for each in batches))
     how = row_share, n_pairs <= _FEW_PAIRS, np.random.default_rng(seed)
     inputs, others = np.empty((0, 0), np.float32), []
-    for lesson in lessons:
-        some, *rest = _examples(lesson, inputs_of(lesson), *how)
+    for batch in batches:
+        some, *rest = _examples(batch, inputs_of(batch), *how)
         start = len(inputs)
         inputs.resize((start + len(some), some.shape[1]), refcheck=False)
         inputs[start:] = some
@@ -129,20 +137,24 @@ def _fit_estimator(
 
 
 def fit_second_stage(
-    lessons: list[Lesson], data: Training, estimator: Any, seed: int, n_jobs: int | None
-) -> tuple[SecondStage, list[Block]]:
-    """Also return each held-out row's probabilities, from a model that did not see it.
+    batches: list[HeldOutEvidence],
+    data: Training,
+    estimator: Any,
+    seed: int,
+    n_jobs: int | None,
+) -> tuple[SecondStage, Iterator[CSR]]:
+    """Also yield each held-out row's probabilities, from a model that did not see it.
 
-    The lessons are used up, so that their memory is free for the members' last fit.
+    That uses the batches up, so that their memory is free for the members' last fit.
     """
-    n_members = len(lessons[0].evidence.scores)
-    maps = [_fit_map(lessons, member) for member in range(n_members)]
+    n_members = len(batches[0].evidence.scores)
+    maps = [_fit_map(batches, member) for member in range(n_members)]
 
-    def inputs_of(lesson: Lesson) -> np.ndarray:
+    def inputs_of(batch: HeldOutEvidence) -> np.ndarray:
         """Derive the inputs anew, since they take twice the evidence's memory."""
-        return pair_inputs(lesson.evidence, maps, lesson.counts, n_jobs)
+        return pair_inputs(batch.evidence, maps, batch.counts, n_jobs)
 
-    inputs, is_true, weight, parts = _sample(lessons, inputs_of, seed)
+    inputs, is_true, weight, parts = _sample(batches, inputs_of, seed)
     if len(inputs) == 0:
         raise ValueError(
             "No member proposes any label for the held-out rows, so the stack has "
@@ -158,17 +170,18 @@ def fit_second_stage(
             estimator, inputs[rest], is_true[rest], weight[rest], seed
         )
 
-    n_parts = 1 + max(each.part.max() for each in lessons)
+    n_parts = 1 + max(each.part.max() for each in batches)
     n_threads = thread_count(n_jobs) if estimator is None else 1
     models = map_threads(fit_without, range(n_parts), n_threads)
 
-    blocks = []
-    while lessons:
-        lesson = lessons.pop(0)
-        inputs = inputs_of(lesson)
-        proba = np.empty(len(inputs), np.float32)
-        parts = lesson.part[lesson.evidence.pairs.rows()]
-        for part in np.unique(lesson.part):
-            proba[parts == part] = _score(models[part], inputs[parts == part], n_jobs)
-        blocks.append(lesson.block._replace(matrix=lesson.evidence.as_matrix(proba)))
-    return SecondStage(maps, LabelCounts.of(data), models), blocks
+    def left_out() -> Iterator[CSR]:
+        while batches:
+            inputs = inputs_of(batch := batches.pop(0))
+            proba = np.empty(len(inputs), np.float32)
+            parts = batch.part[batch.evidence.pairs.rows()]
+            for part in np.unique(batch.part):
+                is_own = parts == part
+                proba[is_own] = _score(models[part], inputs[is_own], n_jobs)
+            yield batch.evidence.as_matrix(proba)
+
+    return SecondStage(maps, LabelCounts.of(data), models), left_out()

@@ -1,32 +1,34 @@
 """A stack of any bases, as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin
-from sklearn.utils import Bunch, Tags, get_tags
+from sklearn.utils import Bunch, Tags
 
+from ..._core.training import Training
 from ..._inputs.checks import check_vector
 from ..._inputs.features import as_rows, track_features
-from ..._inputs.names import fault_in
+from ..._inputs.names import joined_names
 from ..._inputs.target import Target
-from ..._inputs.training import Training
 from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import require_fitted
 from ..._utils.memory import open_memory, repeatable
 from ..._utils.rows import count_rows, select_rows
+from ..._utils.types import CV, Samples
 from .._adapter.adapter import BaseAdapter
 from .._adapter.fitter import BaseFitter
-from .._adapter.inspection import check_base, is_prefit, label_taker
+from .._adapter.inspection import check_base, input_tags
+from .._adapter.labels import with_own_labels
 from .._neighbors import MultilabelNeighborsClassifier
 from .._tree import LabelTreeClassifier
-from .ensemble import Ensemble, Trainer
-from .members import Member, fit_member
+from .ensemble import DEFAULT_FOLDS, Ensemble, Trainer
+from .evidence import Member
 from .second_stage import Average
 
 
@@ -46,8 +48,28 @@ def _is_named_pair(item: Any) -> bool:
     )
 
 
+def _joined(target: Target, of_member: Target) -> Target:
+    """Give y the further labels, or the names, that it has beside one member."""
+    if not target.is_matrix:
+        target = target.with_labels(of_member.classes.tolist())
+        by_position = of_member.named_by == "position"
+        return replace(target, named_by="position") if by_position else target
+    if of_member.names is None:
+        return target
+    if target.names is None:
+        return replace(target, names=of_member.names, named_by="base")
+    if not target.axis.matches_by_name(of_member.axis):
+        return target
+    if target.named_by == "base":
+        raise ValueError(
+            "It has the labels in another order than an earlier member, and y has no "
+            "names to go by. Pass y as a data frame, or give label_names."
+        )
+    return target.in_columns(joined_names(target.names, of_member.names))
+
+
 def _train(fitter: BaseFitter, data: Training, rows: np.ndarray | None) -> Member:
-    member = fit_member(fitter, data if rows is None else data.take(rows))
+    member = fitter.fit(data if rows is None else data.take(rows))
     if rows is None:
         fitter.warn_of_failures()
     return member
@@ -66,9 +88,8 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
     matters, not their scale.
 
     Frank-Wolfe, the calibrator and ``tradeoff_path`` reuse the stack's held-out rows,
-    so each member is fitted once per fold and once more in all. Their `cv` is used if
-    the stack's is left at 3. Steps before the stack in a Pipeline are fitted once, so
-    put a step that learns from y inside a member.
+    so each member is fitted once per fold and once more in all. Steps before the stack
+    in a Pipeline are fitted once, so put a step that learns from y inside a member.
 
     .. warning::
        Frozen and precomputed members must **not have been trained on** the rows given
@@ -87,6 +108,8 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
         averages the members' probabilities, and needs no held-out rows.
     cv : float, int, splitter or iterable of splits, default=3
         Chooses the held-out rows, as in :class:`~skxmlc.FrankWolfeMacroClassifier`.
+        A `cv` that you pass is always used, and 3 is no exception. If you pass none,
+        the stack takes that of the wrapper which reuses its rows, or else three folds.
     weights : array-like of shape (n_members,), default=None
         The members' weights, for ``final_estimator="mean"``.
     n_jobs : int, default=None
@@ -122,7 +145,7 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
         estimators: list[tuple[str, Any]] | None = None,
         *,
         final_estimator: Any = None,
-        cv: Any = 3,
+        cv: CV = DEFAULT_FOLDS,
         weights: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -165,7 +188,7 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
                 "The members' names must be distinct, without '__', and not parameters "
                 f"of the stack; got {[name for name, _ in self.estimators]}."
             )
-        is_mean = not self._has_held_out_rows()
+        is_mean = not self._offers_held_out
         for name, member in members.items():
             with _blaming(name):
                 check_base(
@@ -212,7 +235,8 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
             self.estimators = [(n, params.pop(n, old)) for n, old in members.items()]
         return super().set_params(**params)
 
-    def _has_held_out_rows(self) -> bool:
+    @property
+    def _offers_held_out(self) -> bool:
         return not isinstance(self.final_estimator, str)
 
     def _combination(self) -> Any:
@@ -237,45 +261,30 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
             )
         return final
 
-    def _fitter(self, member: Any, names: Any, seed: int | None) -> BaseFitter:
-        return BaseFitter(
-            member,
-            "auto",
-            label_names=names,
-            n_jobs=self.n_jobs,
-            random_state=seed,
-            verbose=0,
-            memory=self.memory,
-        )
-
     def _random_state(self) -> Any:
         return repeatable(self.random_state, open_memory(self.memory))
 
-    def _with_own_labels(self, target: Target, X: Any) -> Target:
+    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+        given = target = super()._with_own_labels(target, get_X)
+        get_X = cache(get_X)
         for name, member in self._checked_members().items():
             with _blaming(name):
-                if is_prefit(member) and X is not None and not target.is_matrix:
-                    wider = self._fitter(member, None, None).prepare(X, target, None)
-                    target = target.with_labels(wider.target.classes.tolist())
-                elif hasattr(taker := label_taker(member), "_with_own_labels"):
-                    target = taker._with_own_labels(
-                        target, X if taker is member else None
-                    )
+                target = _joined(target, with_own_labels(member, given, get_X))
         return target
 
-    def _prepare(self, data: Training, seed: int) -> tuple[Any, list[Trainer]]:
-        names = data.target.names
-        names = None if names is None or fault_in(names.tolist()) else names
+    def _prepare(self, data: Training, seed: int) -> tuple[Samples, list[Trainer]]:
         trainers: list[Trainer] = []
         members = self._checked_members()
         for name, member in members.items():
             with _blaming(name):
-                fitter = self._fitter(member, names, seed)
-                own = fitter.prepare(
-                    data.X, data.target, data.weight, groups=data.groups
+                fitter = BaseFitter(
+                    member,
+                    n_jobs=self.n_jobs,
+                    random_state=seed,
+                    memory=self.memory,
+                    is_member=True,
                 )
-                if not data.target.is_matrix or names is None:
-                    own = replace(own, target=data.target)
+                own = fitter.route(data, is_weighted=True)
                 if fitter.is_prefit:
                     self._try_ready_member(name, fitter, own)
             trainers.append(partial(_train, fitter, own))
@@ -284,8 +293,9 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
 
     def _try_ready_member(self, name: str, fitter: BaseFitter, data: Training) -> None:
         """Find out before any long fit whether a member suits the rows and labels."""
-        fitter.fit(data).predict_proba(select_rows(data.X, slice(64)))
-        names, target = fitter.base_names, data.target
+        base, target = fitter.fit(data), data.target
+        base.predict_proba(select_rows(data.X, slice(64)))
+        names = None if target.named_by == "base" else base._score_names
         if names is not None and target.names is not None and not target.shares(names):
             warnings.warn(
                 f"The labels of the member {name!r}, such as {names.tolist()[0]!r}, "
@@ -297,14 +307,18 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
         X = as_rows(X)
         if count_rows(X) == 0:
             raise ValueError("X has 0 samples, but at least one is needed.")
-        track_features(self, X, reset=reset)
-        return X
+        any_order = not reset and self._reads_scores
+        return track_features(self, X, reset=reset, any_order=any_order)
+
+    @property
+    def _reads_scores(self) -> bool:
+        return any(member._reads_scores for member in self.estimators_)
 
     @property
     def estimators_(self) -> list[BaseAdapter]:
         """The members, fitted on all rows."""
         require_fitted(self)
-        return [member.base for member in self._members]  # type: ignore[attr-defined]
+        return cast(list[BaseAdapter], list(self._members))
 
     @property
     def named_estimators_(self) -> Bunch:
@@ -314,12 +328,7 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        members = self._given_members().values()
-        inputs = [
-            get_tags(member).input_tags
-            for member in members
-            if hasattr(member, "__sklearn_tags__") and not isinstance(member, type)
-        ]
+        inputs = [*filter(None, map(input_tags, self._given_members().values()))]
         for name in ("sparse", "allow_nan", "string") if inputs else ():
             setattr(tags.input_tags, name, all(getattr(each, name) for each in inputs))
         return tags

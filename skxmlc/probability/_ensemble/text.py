@@ -1,6 +1,6 @@
 """The ready-made stack for raw text."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -10,20 +10,22 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
 
+from ..._core.request import Request
+from ..._core.training import Training
 from ..._inputs.label_matrix import label_priors
 from ..._inputs.names import as_list
 from ..._inputs.target import Target
-from ..._inputs.training import Training
 from ..._utils.docs import with_shared_docs
 from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import indicator_matrix
+from ..._utils.types import CSR, CV, Samples
 from .._adapter.fitter import BaseFitter
 from .._neighbors import MultilabelNeighborsClassifier
 from .._shared.profiles import strongest
 from .._tree import LabelTreeClassifier
-from .ensemble import Ensemble, Trainer
+from .ensemble import DEFAULT_FOLDS, Ensemble, Trainer
+from .evidence import Evidence, Member, join_evidence
 from .matching import LabelTexts, MatchMember
-from .members import Evidence, Member, consult, fit_member
 from .vectorizer import fit_vocabularies, split_words, vectorize
 
 # The members see the words, the pieces and the matches as the columns of one matrix.
@@ -85,7 +87,7 @@ class TextEnsembleClassifier(Ensemble):
         self,
         *,
         label_texts: Mapping[Any, Any] | None = None,
-        cv: Any = 3,
+        cv: CV = DEFAULT_FOLDS,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
@@ -144,7 +146,8 @@ class TextEnsembleClassifier(Ensemble):
             )
         return texts
 
-    def _with_own_labels(self, target: Target, X: Any) -> Target:
+    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+        target = super()._with_own_labels(target, get_X)
         texts = self._checked_label_texts(target)
         return target if target.is_matrix else target.with_labels(list(texts))
 
@@ -171,7 +174,7 @@ class TextEnsembleClassifier(Ensemble):
 
         has_words = np.flatnonzero(np.diff(of_labels[_WORDS].indptr))
         Y = indicator_matrix(labels[:, np.newaxis], len(texts), np.int8)[has_words]
-        data = replace(data, X=X, target=Target(data.target.Y, "sparse"), groups=None)
+        data = replace(data, X=X, target=Target(data.target.Y, "sparse"))
 
         def fit(base: Any, view: int, rows: np.ndarray | None) -> Member:
             own = data if rows is None else data.take(rows)
@@ -186,10 +189,7 @@ class TextEnsembleClassifier(Ensemble):
                     Target(stack_rows([own.target.Y, Y]), "sparse"),
                     np.append(own.weight, np.ones(len(has_words))),
                 )
-            shared: dict[str, Any] = {"label_names": None, "n_jobs": None, "verbose": 0}
-            return fit_member(
-                BaseFitter(base, "auto", random_state=seed, **shared), own
-            )
+            return BaseFitter(base, random_state=seed, is_member=True).fit(own)
 
         tree = LabelTreeClassifier(n_jobs=self.n_jobs)
         return X, [
@@ -208,16 +208,20 @@ class TextEnsembleClassifier(Ensemble):
         bounds = [*pairwise([0, *np.cumsum(widths), X.shape[1]])]
         return [X[:, slice(*bounds[view])] for view in wanted]
 
-    def _consult(self, members: list[Member], X: Any) -> Evidence:
+    def _evidence(
+        self, members: list[Member], X: Any, request: Request | None = None
+    ) -> Evidence:
         words, pieces, _ = views = X if isinstance(X, list) else self._views(X)
         asked = zip(members, [words, pieces, words, views], strict=True)
-        opinions = [member.ask(view, self.n_jobs) for member, view in asked]
-        return consult(opinions, self._n_candidates, self.n_jobs)
+        answers = [
+            each._pair_signals(view, request, self.n_jobs) for each, view in asked
+        ]
+        return join_evidence(answers, self._n_candidates, self.n_jobs)
 
-    def _score_block(self, X: Any) -> Any:
+    def _score_block(self, X: Any, request: Request | None) -> CSR:
         views = vectorize(X, self._vocabularies)
         matches = self._label_texts.match(views[_PIECES], self.n_jobs)
-        proba = super()._score_block([*views, matches])
+        proba = super()._score_block([*views, matches], request)
         is_blank = sum(np.diff(view.indptr) for view in views) == 0
         if not np.any(is_blank):
             return proba

@@ -5,22 +5,37 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..._core.counting import with_probabilities
+from ..._core.ranking import Ranking
+from ..._core.request import Request
+from ..._core.training import Training
 from ..._execution.executor import map_batches
 from ..._execution.out_of_core import in_memory
 from ..._inputs.checks import check_n_jobs, check_number
-from ..._inputs.training import Training
+from ..._inputs.label_matrix import as_row_counts
+from ..._kernels.neighbors import COUNT, MAXIMUM, SOFT_MAXIMUM
 from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import atomic_fit
 from ..._utils.rows import stack_rows
-from ..._utils.sparse import configured, keep_entries, normalize_rows, rows_to_csr
+from ..._utils.sparse import (
+    configured,
+    keep_entries,
+    normalize_rows,
+    rows_to_csr,
+    with_values,
+)
+from ..._utils.types import CSR, Matrix, Samples
 from .._candidates import CandidateClassifier
+from .._contract import Signals
 from .._shared.columns import columns_to_keep, narrow
+from .._shared.profiles import Profiles, sums_by_label
 from .._shared.repeats import distinct_rows
 from .balance import fit_balance
-from .index import build_index, unit_rows
+from .index import DenseIndex, build_index, unit_rows
 from .votes import Voters
 
 _ROWS_PER_BATCH = 512
+_CENTROID_FEATURES = 200
 
 
 @with_shared_docs
@@ -41,7 +56,7 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
     ----------
     n_neighbors : int, default=30
         The number of training rows that vote. Rows with equal features count as one,
-        whose vote has their summed weight.
+        whose vote has their summed weight. It may be changed after `fit`.
     rows_per_feature : int or None, default=1000
         The inverted index lists, for each feature, this many training rows in which it
         weighs most. The best rows found there are then compared exactly. None lists all
@@ -65,6 +80,8 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
     >>> MultilabelNeighborsClassifier().fit(X, tags).predict([[3, 0, 0], [0, 0, 2]])
     [['bread'], ['wine']]
     """
+
+    _centroids: Profiles | None
 
     def __init__(
         self,
@@ -108,8 +125,7 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         if (limit := self.rows_per_feature) is not None:
             limit = check_number(limit, "rows_per_feature", 1, integer=True)
         X = self._check_X(in_memory(X), reset=True)
-        data = Training.parse(X, y, sample_weight, self.label_names)
-        self._remember_labels(data.target, self.label_names)
+        data, self._centroids = self._read_training(X, y, sample_weight), None
 
         with self._progress("Neighbours", 3) as report:
             X = sparse.csr_array(data.X)
@@ -129,25 +145,58 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
     def _unit_rows(self, X: Any) -> Any:
         return unit_rows(X if self._balance is None else self._balance.apply(X))
 
-    def _signals(self, X: Any) -> tuple[Any, np.ndarray]:
-        """Return the candidates of a block of rows, and what else is known of each.
+    def _vote(self, X: Matrix) -> tuple[CSR, np.ndarray, np.ndarray]:
+        """Return `Voters.tally` of checked rows, and their neighbours' similarities."""
+        k = self._checked_n_neighbors()
 
-        The float32 signals have a row per stored entry, and the columns that `Voters`
-        lists.
-        """
-        X, k = self._check_X(X, reset=False), self._checked_n_neighbors()
-
-        def search(batch: Any) -> tuple[Any, np.ndarray]:
+        def search(batch: Matrix) -> tuple[CSR, np.ndarray, np.ndarray]:
             found = self._index.search(self._unit_rows(narrow(batch, self._columns)), k)
-            return self._voters.tally(*found, len(self.classes_))
+            return *self._voters.tally(*found, len(self.classes_)), found[1]
 
         batches = map_batches((X,), search, _ROWS_PER_BATCH, self.n_jobs)
-        proba, signals = (stack_rows([*parts]) for parts in zip(*batches, strict=True))
-        return configured(normalize_rows(proba) if self._multiclass else proba), signals
+        proba, *others = (stack_rows([*parts]) for parts in zip(*batches, strict=True))
+        return configured(proba), others[0], others[1]
 
-    def _search_rows(self, X: Any) -> Any:
-        proba = self._signals(X)[0]
-        if not self._multiclass or len(self.classes_) != 2:
+    def _candidates(self, X: Samples, request: Request | None = None) -> CSR:
+        proba = self._vote(self._check_X(X, reset=False))[0]
+        if not self._multiclass:
+            return proba
+        proba = configured(normalize_rows(proba))
+        if len(self.classes_) != 2:
             return proba
         # A rule scores two classes by their difference, so both must be candidates.
         return rows_to_csr(np.tile([0, 1], (proba.shape[0], 1)), proba.toarray(), 2)
+
+    def _learn_signals(self, data: Training) -> None:
+        X = unit_rows(narrow(self._check_X(data.X, reset=False), self._columns))
+        n_kept = (
+            X.shape[1] if isinstance(self._index, DenseIndex) else _CENTROID_FEATURES
+        )
+        sums = sums_by_label(X, data.target.Y, as_row_counts(data.weight), n_kept)
+        self._centroids = Profiles.of(unit_rows(sums))
+
+    def _pair_signals(
+        self, X: Samples, request: Request | None = None
+    ) -> tuple[CSR, Signals]:
+        """Tell how similar the neighbours are, and the centroid of the label's rows."""
+        if (centroids := self._centroids) is None:
+            return super()._pair_signals(X)
+        X = self._check_X(X, reset=False)
+        proba, votes, similarity = self._vote(X)
+        last = (np.count_nonzero(similarity, axis=1) - 1).clip(0)
+        nearest, farthest = similarity[:, 0], similarity[np.arange(len(last)), last]
+
+        def signals(pairs: Ranking) -> list[np.ndarray]:
+            numbered = with_values(proba, np.arange(proba.nnz, dtype=np.float64))
+            at = with_probabilities(pairs, numbered, -1).values.astype(np.intp)
+            soft_maximum, maximum, count = (
+                np.append(votes[:, i], np.float32(0))[at]
+                for i in (SOFT_MAXIMUM, MAXIMUM, COUNT)
+            )
+            directions, rows = unit_rows(narrow(X, self._columns)), pairs.rows()
+            cosine, share = centroids.compare(directions, pairs, self.n_jobs)
+            lag = cosine - pairs.row_extremes(np.maximum, cosine, 0)[rows]
+            of_row = nearest[rows], farthest[rows]
+            return [soft_maximum, maximum, np.log1p(count), *of_row, cosine, lag, share]
+
+        return proba, signals

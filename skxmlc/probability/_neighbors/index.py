@@ -113,7 +113,8 @@ class InvertedIndex(NamedTuple):
         n_posted = postings.indptr[X.indices + 1] - postings.indptr[X.indices]
         n_found = np.bincount(entry_rows(X), n_posted, X.shape[0])
         n_found = np.minimum(n_found, n_known).astype(np.int64)
-        length = min(_SHORTLISTED * k, int(n_found.max(initial=1)))
+        # With fewer than k places, a row's last neighbour would depend on the batch.
+        length = min(_SHORTLISTED * k, max(int(n_found.max()), min(k, n_known)))
 
         def shortlist_of(rows: slice) -> np.ndarray:
             sizes = n_found[rows]

@@ -59,8 +59,7 @@ class Voters(NamedTuple):
         """Return CSR probabilities, and a row of signals per stored entry.
 
         The signals are the label's share of the vote; a soft maximum and the maximum of
-        similarity among the neighbours that have it; how many they are; and the
-        similarities of the row's nearest and farthest neighbour.
+        similarity among the neighbours that have it; and how many they are.
         """
         is_alone = neighbors[:, 0] < 0
         neighbors[is_alone, 0] = len(self.weight) - 1

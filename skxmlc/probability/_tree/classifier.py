@@ -9,18 +9,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from ..._core.exclusion import Exclusion
+from ..._core.request import Request
 from ..._core.top_k import select
 from ..._execution.executor import map_batches
 from ..._execution.out_of_core import in_memory
 from ..._execution.threads import thread_count
-from ..._inputs.checks import check_flag, check_n_jobs, check_number, is_plain_row
-from ..._inputs.features import has_known_features
-from ..._inputs.training import Training
-from ..._kernels.rows import OneRow, Rows, read_only
+from ..._inputs.checks import check_flag, check_n_jobs, check_number
+from ..._kernels.rows import Rows
 from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import atomic_fit
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import configured, keep_entries, normalize_rows, rows_to_csr
+from ..._utils.types import CSR, Samples
 from .._candidates import CandidateClassifier
 from .._shared.columns import columns_to_keep, narrow
 from .._shared.repeats import count_pieces, distinct_rows, often_repeated_groups
@@ -232,14 +232,13 @@ class LabelTreeClassifier(CandidateClassifier):
         prune = check_number(self.prune, "prune", 0)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_trees)
         X = self._check_X(in_memory(X), reset=True)
-        data = Training.parse(X, y, sample_weight, self._given_names)
+        data = self._read_training(X, y, sample_weight)
         if data.weight.max() > _HEAVIEST:
             raise ValueError(
                 f"sample_weight reaches {data.weight.max():.2g}, which is too large "
                 "for a number of repeats of a row. Rescale the weights to a mean of 1."
             )
         target = data.target
-        self._remember_labels(target, self._given_names)
 
         X = sparse.csr_array(data.X)
         X = X if X.data.all() else keep_entries(X, X.data != 0)
@@ -309,55 +308,22 @@ class LabelTreeClassifier(CandidateClassifier):
         self.depth_ = len(shape) - 1
         return self
 
-    def _search_rows(self, X: Any) -> Any:
-        return self._normalized(self._search(self._check_X(X, reset=False)))
+    @property
+    def _spreads_fit(self) -> bool:
+        return True
 
-    def _search_one(self, X: Any) -> OneRow | None:
-        """Do `_search_rows` for a single row, unless anything about it is unusual."""
-        is_plain = len(self._trees) == 1 and not self._multiclass
-        if not (is_plain and is_plain_row(X) and has_known_features(self, X)):
-            return None
-        beam_width, given = self._search_settings()
-        X = narrow(X, self._columns)
-        design = design_rows(X, self._scaling), X.shape[1] + 1
-        found = self._trees[0].search(
-            *design, beam_width, given or self._auto_candidates
-        )
-        labels, proba = found[0][0], found[1][0]
-        order = labels.argsort()[np.count_nonzero(labels < 0) :]
-        indices, indptr = (
-            read_only(labels[order], np.uint32),
-            read_only((0, len(order)), np.uint64),
-        )
-        return OneRow(
-            Rows(read_only(proba[order]), indices, indptr), (1, len(self.classes_))
-        )
-
-    def _candidates_beyond(self, X: Any, excluded: Exclusion) -> Any:
-        """Return a block's candidates, with more where `excluded` leaves too few.
-
-        Only those rows are searched again, with an ever wider beam, so that the others
-        keep exactly their usual probabilities.
-        """
-        X = self._check_X(X, reset=False)
+    def _candidates(self, X: Samples, request: Request | None = None) -> CSR:
+        """Search again, with an ever wider beam, where a request leaves too few."""
+        X, widening = self._check_X(X, reset=False), 1
         proba = self._search(X)
-        wanted, widening = np.minimum(np.diff(proba.indptr), excluded.n_wanted), 1
-        while True:
-            short = np.flatnonzero(np.diff(excluded.remaining(proba).indptr) < wanted)
-            if len(short) == 0:
-                break
-            more = self._search(X[short], excluded[short], widening).tocoo()
+        while request and request.excluded and len(short := request.short_rows(proba)):
+            more = self._search(X[short], request.excluded[short], widening).tocoo()
             entries = more.data, (short[more.row], more.col)
             proba = proba.maximum(type(proba)(entries, shape=proba.shape))
-            if (
-                widening * self.beam_width
-                >= len(self._trees[0].levels[-1].child_start) - 1
-            ):
+            n_leaves = len(self._trees[0].levels[-1].child_start) - 1
+            if widening * self.beam_width >= n_leaves:
                 break
             widening *= 4
-        return self._normalized(proba)
-
-    def _normalized(self, proba: Any) -> Any:
         return configured(normalize_rows(proba)) if self._multiclass else proba
 
     def _search(

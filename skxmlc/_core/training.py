@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from .._inputs.checks import check_sample_weight
+from .._inputs.features import as_rows
+from .._inputs.masks import refuse_mask
+from .._inputs.target import Target
+from .._inputs.tensors import from_tensor
 from .._utils.rows import count_rows, select_rows
 from .._utils.sparse_structure import check_structure
-from .checks import check_sample_weight
-from .features import as_rows
-from .masks import refuse_mask
-from .target import Target
-from .tensors import from_tensor
+from .._utils.types import Labels, Samples, Weights
+from .exclusion import Exclusion
 
 
 @dataclass(frozen=True)
@@ -19,30 +21,24 @@ class Training:
     """The rows to fit on.
 
     `params` are further arguments for the fit of the base's classifier, and
-    `transformer_params` those for the steps of its Pipeline. `excluded` is for tuning
-    a rule, and no base gets it.
+    `transformer_params` those for the steps of its Pipeline. `excluded` labels are
+    left out of whatever is tuned on held-out rows.
     """
 
-    X: Any
+    X: Any  # Whatever the base takes.
     target: Target
     weight: np.ndarray
     groups: np.ndarray | None = None
     params: dict[str, Any] = field(default_factory=dict)
     transformer_params: dict[str, Any] = field(default_factory=dict)
-    excluded: Any = None
+    excluded: Exclusion | None = None
 
     @classmethod
     def parse(
-        cls,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        label_names: Any = None,
-        /,
-        **params: Any,
+        cls, X: Samples, y: Labels | Target, sample_weight: Weights, /, **params: Any
     ) -> "Training":
         """Validate the arguments of `fit`, leaving X as it is."""
-        target, X = Target.for_fit(y, label_names), as_rows(X)
+        target, X = Target.for_fit(y), as_rows(X)
         n_rows = count_rows(X)
         for name, value in params.items():
             check_structure(value, name)
@@ -81,4 +77,5 @@ class Training:
             None if self.groups is None else self.groups[rows],
             cut(self.params),
             cut(self.transformer_params),
+            self.excluded and self.excluded[rows],
         )

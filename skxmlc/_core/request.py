@@ -1,0 +1,151 @@
+"""What a caller asks of a rule, read once and then passed on as one value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from .._inputs.axis import LabelAxis, Labelled
+from .._inputs.checks import check_k, check_number, check_option
+from .._inputs.label_lists import read_label_lists
+from .._utils.rows import select_rows
+from .._utils.sparse import entry_rows
+from .._utils.types import CSR, LabelLists, Matrix, Samples
+from .counting import with_probabilities
+from .exclusion import Exclusion
+from .ranking import Ranking, rank
+
+
+@dataclass(frozen=True)
+class Request:
+    """A request for k labels in each of `n_rows` rows. Rows are selected as a matrix's.
+
+    `included` labels come first, in the order of their descending values, and count as
+    `excluded` for the rule. `by_proba` sorts the rule's choices by probability. `draws`
+    has a random number per row, if the rule needs them. They are drawn before the rows
+    are cut, since every copy of the model on a worker would draw the same ones.
+    """
+
+    n_rows: int
+    k: int
+    excluded: Exclusion | None = None
+    included: CSR | None = None
+    min_proba: float | None = None
+    by_proba: bool = False
+    draws: np.ndarray | None = None
+
+    @classmethod
+    def read(
+        cls,
+        labels: LabelAxis,
+        n_rows: int,
+        draw: Callable[[int], np.ndarray | None] | None,
+        k: int,
+        exclude: LabelLists | Exclusion = None,
+        include: LabelLists = None,
+        min_proba: float | None = None,
+        order: str = "rule",
+    ) -> "Request":
+        """Validate the arguments, as `ranked_labels` describes them, and then draw."""
+        k = check_k(k, labels.size or 0)
+        by_proba = check_option(order, "order", ("rule", "proba")) == "proba"
+        if min_proba is not None:
+            min_proba = check_number(min_proba, "min_proba", 0, 1)
+        excluded, included = Exclusion.read(exclude, labels, n_rows), None
+        if include is not None:
+            included = _read_included(include, labels, n_rows, k, excluded)
+            excluded = excluded or Exclusion(np.zeros(0, bool), included > 0)
+            excluded = replace(excluded, listed=excluded.listed + (included > 0))
+        return cls(
+            n_rows,
+            k,
+            excluded,
+            included,
+            min_proba,
+            by_proba,
+            draw(n_rows) if draw else None,
+        )
+
+    @property
+    def shape(self) -> tuple[int]:
+        """The number of rows, where scikit-learn's indexing looks for it."""
+        return (self.n_rows,)
+
+    def __getitem__(self, key: np.ndarray | slice | tuple) -> "Request":
+        rows = key[0] if isinstance(key, tuple) else key
+        return replace(
+            self,
+            n_rows=len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows),
+            excluded=select_rows(self.excluded, rows),
+            included=select_rows(self.included, rows),
+            draws=select_rows(self.draws, rows),
+        )
+
+    def short_rows(self, proba: CSR) -> np.ndarray:
+        """Return the rows that the exclusion leaves with fewer than k candidates."""
+        assert self.excluded is not None
+        n_left = np.diff(self.excluded.remaining(proba).indptr)
+        return np.flatnonzero(n_left < np.minimum(np.diff(proba.indptr), self.k))
+
+    def arrange(self, chosen: Ranking, proba: Matrix) -> Ranking:
+        """Order a rule's choices behind the included labels, with probabilities."""
+        first = None if self.included is None else rank(self.included, self.k)
+        if first is not None:
+            n_free = self.k - np.diff(first.indptr)
+            chosen = chosen.kept(chosen.ranks() < n_free[chosen.rows()])
+        chosen = with_probabilities(chosen, proba, 0.0)
+        if self.by_proba:
+            order = np.lexsort((-chosen.values, chosen.rows()))
+            chosen = Ranking(chosen.labels[order], chosen.values[order], chosen.indptr)
+        if first is None:
+            return chosen
+        return with_probabilities(first, proba, 0.0).then(chosen)
+
+
+class Ranker(Labelled):
+    """A model that is judged by its ``decision_function``, which takes `exclude`.
+
+    Its probabilities are those of its base, and do not show what it decides.
+    """
+
+    def _map_scores(
+        self,
+        function: Callable[[Matrix], Ranking],
+        X: Samples,
+        excluded: Exclusion | None,
+    ) -> list[Ranking]:
+        """Return a function of each block's scores, computed where the block is."""
+        raise NotImplementedError
+
+
+def _read_included(
+    include: LabelLists,
+    known: LabelAxis,
+    n_rows: int,
+    k: int,
+    excluded: Exclusion | None,
+) -> CSR:
+    """Return a matrix of the included labels, with higher values for earlier ones."""
+    columns, indptr = read_label_lists(include, "include", known, n_rows)
+    is_flat = indptr is None
+    listed = Ranking(
+        columns, columns, np.array([0, len(columns)]) if indptr is None else indptr
+    ).distinct()
+    sizes = np.diff(listed.indptr)
+    if sizes.max() > k:
+        raise ValueError(
+            f"include has {sizes.max()} labels for row {sizes.argmax()}, but there are "
+            f"only k={k} slots. Include fewer, or raise k."
+        )
+    parts = float(k) - listed.ranks(), listed.labels, listed.indptr
+    included = sparse.csr_array(parts, (len(sizes), known.size)).sorted_indices()
+    included = included[np.zeros(n_rows, np.intp)] if is_flat else included
+    if excluded and (both := excluded.covers(included)).any():
+        row, label = entry_rows(included)[both][0], included.indices[both][0]
+        name = int(label) if known.names is None else known.names.tolist()[label]
+        raise ValueError(
+            f"The label {name!r} is both included and excluded in row {row}. "
+            "Choose one."
+        )
+    return included

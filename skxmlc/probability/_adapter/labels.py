@@ -1,0 +1,79 @@
+"""Asking any base which labels it knows, and telling it which there are."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from ..._execution.out_of_core import in_memory
+from ..._inputs.axis import LabelAxis, Labelled
+from ..._inputs.model_output import marginal_probabilities
+from ..._inputs.names import fault_in
+from ..._inputs.scored import locate_scored, scored_labels, with_scored_labels
+from ..._inputs.target import Target
+from ..._utils.pipelines import last_step, searched, unwrap
+from ..._utils.rows import select_rows
+from ..._utils.types import Estimator, Samples
+from .._contract import ProbabilityModel
+from .inspection import final_classifier, is_prefit
+
+
+def with_own_labels(
+    estimator: Estimator, target: Target, get_X: Callable[[], Samples]
+) -> Target:
+    """Return y with the labels that a base knows before it is fitted."""
+    opened = unwrap(estimator, last_step, searched)
+    final = opened.classifier
+
+    @cache
+    def get_input() -> Samples:
+        X = get_X()
+        for pipeline in opened.pipelines:
+            if len(pipeline) > 1:
+                X = clone(pipeline[:-1]).fit_transform(in_memory(X), target.as_given())
+        return X
+
+    if isinstance(final, ProbabilityModel):
+        target = final._with_own_labels(target, get_input)
+    elif isinstance(final, FrozenEstimator):
+        classes = getattr(final, "classes_", None)
+        classes = classes if isinstance(classes, np.ndarray) else None
+        target = with_scored_labels(target, _frozen_labels(final, get_input), classes)
+    else:
+        return target.named(_parameters(final).get("label_names"))
+    if is_prefit(final) and not is_prefit(estimator):
+        columns = locate_scored(scored_labels(final, get_input), target)
+        if not np.array_equal(columns, np.arange(target.n_labels)):
+            raise ValueError(
+                f"Inside {type(estimator).__name__}, {type(final).__name__} cannot be "
+                "matched to y by name. Give both the same labels in the same order, or "
+                "put the search around the rule instead."
+            )
+    return target
+
+
+def _frozen_labels(classifier: Estimator, get_X: Callable[[], Samples]) -> LabelAxis:
+    """Describe the columns that a frozen classifier gives for X."""
+    known = scored_labels(classifier, get_X)
+    if known.names is None and not isinstance(unwrap(classifier).classifier, Labelled):
+        # XGBoost's classes_ are 0 and 1, however many labels it has.
+        first = in_memory(select_rows(get_X(), slice(1)))
+        proba = marginal_probabilities(classifier, first)
+        return LabelAxis(np.shape(proba)[-1], None)
+    return known
+
+
+def give_label_names(estimator: Estimator, names: np.ndarray | None) -> None:
+    """Name the labels for an unfitted base that takes `label_names`."""
+    final = final_classifier(estimator)
+    if not is_prefit(final) and "label_names" in _parameters(final):
+        # A frame's columns may repeat a name, which label_names may not.
+        listed = None if names is None or fault_in(names.tolist()) else names.tolist()
+        final.set_params(label_names=listed)
+
+
+def _parameters(estimator: Estimator) -> dict[str, Any]:
+    return estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}

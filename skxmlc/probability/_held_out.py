@@ -1,0 +1,174 @@
+"""Rows that a base was not trained on, and the one loop over their folds."""
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    ShuffleSplit,
+    check_cv,
+)
+
+from .._core.exclusion import Exclusion
+from .._core.training import Training
+from .._execution.blocks import Block, Blocks
+from .._execution.dask_tasks import spread
+from .._inputs.checks import check_number
+from .._inputs.label_matrix import as_row_counts, label_priors
+from .._utils.types import CV, Matrix, Seed, Splitter
+
+Split = tuple[np.ndarray, np.ndarray]
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Blocks of rows that a base was not trained on, with its probabilities for them.
+
+    ``priors[fold]`` are label frequencies that did not count the rows of that fold, and
+    `final_priors` are those in the training rows of the base that is kept.
+    """
+
+    blocks: Blocks
+    priors: np.ndarray
+    final_priors: np.ndarray
+
+    def only(self, keep: np.ndarray) -> "HeldOut":
+        """Keep the rows whose numbers a mask marks."""
+        return replace(self, blocks=self.blocks.map(_keep_rows, keep))
+
+    def without(self, excluded: Exclusion | None) -> "HeldOut":
+        """Leave the excluded labels out of all counts."""
+        return (
+            replace(self, blocks=self.blocks.map(with_exclusion, excluded))
+            if excluded
+            else self
+        )
+
+
+def with_exclusion(block: Block, excluded: Exclusion) -> Block:
+    """Drop excluded true labels. Probabilities stay: a row is calibrated as a whole."""
+    own = excluded[block.rows]
+    return block._replace(Y=own.remaining(block.Y), excluded=own)
+
+
+def _keep_rows(block: Block, keep: np.ndarray) -> Block:
+    rows = np.flatnonzero(keep[block.rows])
+    # A block may not be empty, so one that would be keeps a row that weighs nothing.
+    return (
+        block.take(rows)
+        if len(rows)
+        else block.take(slice(1))._replace(weight=np.zeros(1))
+    )
+
+
+def _row_numbers(block: Block) -> np.ndarray:
+    return block.rows[block.weight > 0]
+
+
+def deal_rows(
+    held_out: HeldOut, data: Training, n_parts: int, seed: Seed
+) -> np.ndarray:
+    """Return the part that each row belongs to, or -1 if it is not held out.
+
+    Groups stay together. There are no more parts than rows, or than groups.
+    """
+    rows = np.unique(np.concatenate(held_out.blocks.gather(_row_numbers)))
+    groups = None if data.groups is None else data.groups[rows]
+    n_parts = min(n_parts, len(rows if groups is None else np.unique(groups)))
+    part_of = np.full(len(data), -1)
+    part_of[rows] = 0
+    if n_parts > 1:
+        splitter = check_splitter(n_parts, groups is not None, seed)
+        for i, (_, part) in enumerate(splitter.split(rows, None, groups)):
+            part_of[rows[part]] = i
+    return part_of
+
+
+def check_splitter(cv: CV, grouped: bool, random_state: Seed) -> Splitter:
+    """Turn `cv` into a splitter. Unlike ``check_cv``, numbers shuffle the rows."""
+    if isinstance(cv, numbers.Integral):
+        n_splits = check_number(cv, "cv", 2, integer=True)
+        folds = GroupKFold if grouped else KFold
+        return folds(n_splits, shuffle=True, random_state=random_state)
+    if isinstance(cv, numbers.Real):
+        share = check_number(cv, "cv", 0, 1, strict=True)
+        single = GroupShuffleSplit if grouped else ShuffleSplit
+        return single(1, test_size=share, random_state=random_state)
+    if cv is None or isinstance(cv, str):
+        raise ValueError(
+            "cv must be a float in (0, 1), an integer >= 2, a splitter or an iterable "
+            f"of splits; got cv={cv!r}. For a fitted base, use FrozenEstimator."
+        )
+    return check_cv(cv)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The (training, held-out) row numbers of each split of some `data`."""
+
+    data: Training
+    splits: list[Split]
+
+    @classmethod
+    def cut(cls, splitter: Splitter, data: Training) -> "Folds":
+        """Ask a splitter, and check its answer."""
+        rows = np.arange(len(data))
+        made = splitter.split(data.X, data.target.as_given(), data.groups)
+        try:
+            splits = [(rows[train], rows[held_out]) for train, held_out in made]
+        except IndexError as error:
+            raise ValueError(f"cv must give row numbers of X: {error}") from error
+        if not splits or not all(
+            data.weight[train].any() and len(held) for train, held in splits
+        ):
+            raise ValueError(
+                "cv must give at least one split, each with held-out rows and with "
+                "training rows whose sample_weight is not all zero."
+            )
+        if not any(data.weight[held].any() for _, held in splits):
+            raise ValueError(
+                "Every held-out row has sample_weight zero. Use another split."
+            )
+        return cls(data, splits)
+
+    def map(
+        self,
+        work: Callable[..., Result],
+        *shared: object,
+        refit: bool = False,
+        on_cluster: bool = False,
+        exclusive: bool = False,
+    ) -> list[Result]:
+        """Return ``work(split, data, *shared)`` for each split.
+
+        With `refit` a last call gets None for the split, which stands for all rows.
+        `on_cluster` makes each call a Dask task; see `spread` for `exclusive`.
+        """
+        jobs = [*self.splits, None] if refit else self.splits
+        if on_cluster:
+            return spread(work, jobs, self.data, *shared, exclusive=exclusive)
+        return [work(job, self.data, *shared) for job in jobs]
+
+    def block(self, proba: Matrix | None) -> Block:
+        """Put the truth beside the probabilities of each split's held-out rows in turn.
+
+        A row's weight is divided among the splits that hold it out.
+        """
+        rows = np.concatenate([rows for _, rows in self.splits])
+        weight = as_row_counts(self.data.weight)[rows] / np.bincount(rows)[rows]
+        sizes = [len(rows) for _, rows in self.splits]
+        fold = np.repeat(np.arange(len(sizes)), sizes)
+        return Block(proba, self.data.target.Y[rows], weight, rows, fold)
+
+    def held_out(self, proba: Matrix, refit: bool = True) -> HeldOut:
+        """Do as `block`, and add the frequencies in the training rows."""
+        Y, weight = self.data.target.Y, as_row_counts(self.data.weight)
+        priors = [label_priors(Y[train], weight[train]) for train, _ in self.splits]
+        final_priors = label_priors(Y, weight) if refit else priors[0]
+        return HeldOut(Blocks([self.block(proba)]), np.array(priors), final_priors)
