@@ -1,5 +1,7 @@
 """A metric of each label, averaged over labels of similar frequency."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -25,6 +27,7 @@ from ._truth import true_labels
 
 
 @with_shared_docs
+@dataclass(kw_only=True, eq=False, repr=False)
 class LabelFrequencyDisplay(Display):
     """A macro metric at k, from the rarest labels to the commonest.
 
@@ -67,20 +70,11 @@ class LabelFrequencyDisplay(Display):
     ([[1, 1], [2, 3]], array([2, 1]), array([0.5, 0.8]))
     """
 
-    def __init__(
-        self,
-        *,
-        bins: np.ndarray,
-        scores: np.ndarray,
-        n_labels: np.ndarray,
-        k: int,
-        metric: MetricLike = "f1",
-    ) -> None:
-        self.bins = bins
-        self.scores = scores
-        self.n_labels = n_labels
-        self.k = k
-        self.metric = metric
+    bins: np.ndarray
+    scores: np.ndarray
+    n_labels: np.ndarray
+    k: int
+    metric: MetricLike = "f1"
 
     @classmethod
     def from_estimator(

@@ -1,6 +1,7 @@
 """Predicted probabilities against observed frequencies, for common and rare labels."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -36,6 +37,7 @@ _TICKS = (0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1)
 
 
 @with_shared_docs
+@dataclass(kw_only=True, eq=False, repr=False)
 class ReliabilityDisplay(Display):
     """How often a label is true, against its probability, for head, torso and tail.
 
@@ -75,16 +77,9 @@ class ReliabilityDisplay(Display):
     array([2., 2.])
     """
 
-    def __init__(
-        self,
-        *,
-        prob_pred: dict[str, np.ndarray],
-        prob_true: dict[str, np.ndarray],
-        counts: dict[str, np.ndarray],
-    ) -> None:
-        self.prob_pred = prob_pred
-        self.prob_true = prob_true
-        self.counts = counts
+    prob_pred: dict[str, np.ndarray]
+    prob_true: dict[str, np.ndarray]
+    counts: dict[str, np.ndarray]
 
     @classmethod
     def from_estimator(
