@@ -100,10 +100,8 @@ class Exclusion:
         self, labels: np.ndarray, starts: np.ndarray, n_labels: int
     ) -> np.ndarray:
         _, listed, listed_start = self.for_kernels((len(starts) - 1, self.shape[1]))
-        labels, starts = (
-            read_only(labels, np.int32).view(np.uint32),
-            read_only(starts, np.uint64),
-        )
+        labels = read_only(labels, np.int32).view(np.uint32)
+        starts = read_only(starts, np.uint64)
         covered = np.empty(len(labels), bool)
         mark_hits(labels, starts, listed, listed_start, n_labels, covered)
         if len(self.banned):

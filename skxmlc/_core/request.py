@@ -109,12 +109,7 @@ class Ranker(Labelled):
     Its probabilities are those of its base, and do not show what it decides.
     """
 
-    def _map_scores(
-        self,
-        function: Callable[[Matrix], Ranking],
-        X: Samples,
-        excluded: Exclusion | None,
-    ) -> list[Ranking]:
+    def _map_scores(self, function: Callable, X: Samples, exclude: LabelLists) -> list:
         """Return a function of each block's scores, computed where the block is."""
         raise NotImplementedError
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._utils.types import Estimator, Samples
+from .._utils.types import GetX
 from ..persistence import Saveable
 from .names import find_names
 
@@ -28,19 +28,6 @@ class LabelAxis(Saveable):
     is_matrix: bool = True
     guessed_from: np.ndarray | None = None
     is_borrowed: bool = False
-
-    @classmethod
-    def of_model(cls, model: Estimator) -> "LabelAxis":
-        """Describe the scores that a fitted classifier, not a Pipeline, gives."""
-        if isinstance(model, Labelled):
-            return model._scored_labels()
-        classes = getattr(model, "classes_", None)
-        if classes is None:
-            return cls(None, None)
-        # scikit-learn numbers the columns of a label matrix, or lists their outcomes.
-        if np.ndim(classes[0]) > 0 or np.array_equal(classes, np.arange(len(classes))):
-            return cls(len(classes), None)
-        return cls(len(classes), np.asarray(classes))
 
     def __getstate__(self) -> dict[str, object]:
         state = super().__getstate__()
@@ -86,15 +73,10 @@ class Labelled:
     """A model that can say which labels its columns stand for."""
 
     @property
-    def _names_come_from_X(self) -> bool:
-        """Whether the columns of X may say more about the labels than the model can."""
-        return False
-
-    @property
     def _multiclass(self) -> bool:
         """Whether it was fitted on one class per row."""
         return False
 
-    def _scored_labels(self, X: Samples | None = None) -> LabelAxis:
-        """Describe the columns of the output for X, which may be left out."""
+    def _scored_labels(self, get_X: GetX) -> LabelAxis:
+        """Describe the columns of the output for X, which may be costly to get."""
         raise NotImplementedError

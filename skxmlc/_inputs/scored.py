@@ -1,13 +1,12 @@
 """Matching true labels to the columns that a fitted or ready-made model scores."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from .._utils.pipelines import transform, unwrap
 from .._utils.rows import select_rows
-from .._utils.types import Estimator, Labels, Samples
+from .._utils.types import Estimator, GetX, Labels, Samples
 from .axis import LabelAxis, Labelled
 from .names import find_names
 from .target import Target
@@ -55,15 +54,23 @@ def truth_for(
     return target.in_columns(names), known.of_size(len(names))
 
 
-def scored_labels(model: Estimator, get_X: Callable[[], Samples]) -> LabelAxis:
+def scored_labels(model: Estimator, get_X: GetX) -> LabelAxis:
     """Describe the output of a fitted model, which may be inside other estimators."""
     opened = unwrap(model)
-    if isinstance(opened.classifier, Labelled) and opened.classifier._names_come_from_X:
-        X = get_X()
-        if steps := opened.transformers:
-            X = transform(steps, select_rows(X, slice(1)))
-        return opened.classifier._scored_labels(X)
-    return LabelAxis.of_model(opened.classifier)
+
+    def get_input() -> Samples | None:
+        X, steps = get_X(), opened.transformers
+        return (
+            X if X is None or not steps else transform(steps, select_rows(X, slice(1)))
+        )
+
+    if isinstance(opened.classifier, Labelled):
+        return opened.classifier._scored_labels(get_input)
+    if (classes := getattr(opened.classifier, "classes_", None)) is None:
+        return LabelAxis(None, None)
+    # scikit-learn numbers the columns of a label matrix, or lists their outcomes.
+    is_unnamed = np.ndim(classes[0]) or np.array_equal(classes, range(len(classes)))
+    return LabelAxis(len(classes), None if is_unnamed else np.asarray(classes))
 
 
 def _refuse_wrong_guess(target: Target, known: LabelAxis, name: str) -> None:

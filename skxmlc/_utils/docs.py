@@ -29,6 +29,15 @@ _SECTIONS = {
     "features": """
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         Features, such as TF-IDF or embeddings.""",
+    "scores": """
+    X : {array-like, sparse matrix} of shape (n_samples, n_labels)
+        Probabilities, logits or scores.""",
+    "likely": """
+    Returns
+    -------
+    y_pred : list of lists, ndarray or sparse matrix
+        In the form that y had: a list of tags per row, best first; a 0/1 matrix, which
+        is CSR if y was sparse; or one class per row.""",
     "split": """
     Parameters
     ----------

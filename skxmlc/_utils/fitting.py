@@ -32,8 +32,3 @@ def require_fitted(estimator: Any) -> None:
     """Do what ``check_is_fitted`` does, without building tags for a fitted model."""
     if not estimator.__sklearn_is_fitted__():
         check_is_fitted(estimator)
-
-
-def is_inherited(estimator: Any, method: str, cls: type) -> bool:
-    """Tell whether an estimator has a class's own method, not a subclass's version."""
-    return getattr(type(estimator), method, None) is getattr(cls, method)

@@ -44,11 +44,6 @@ def _configured_kind() -> type:
     return sparse.csr_array if is_array else sparse.csr_matrix
 
 
-def as_configured_csr(*args: Any, **kwargs: Any) -> Any:
-    """Build a CSR matrix or array, as scikit-learn's ``sparse_interface`` says."""
-    return _configured_kind()(*args, **kwargs)
-
-
 def csr_from_parts(
     data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int
 ) -> Any:

@@ -1,6 +1,6 @@
 """Names for the kinds of value that pass through the package."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -40,3 +40,5 @@ Memory: TypeAlias = str | Path | joblib.Memory | None
 
 # What `predict` gives: a matrix, a class per row, or a list of tags per row.
 Predicted: TypeAlias = Matrix | list[list[Hashable]]
+# Gives X, which may mean fitting or applying transformers, or None if it is not known.
+GetX: TypeAlias = Callable[[], Samples | None]

@@ -9,12 +9,11 @@ from scipy import sparse
 from sklearn import model_selection
 from sklearn.utils import get_tags
 
-from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_option
 from .._inputs.names import find_names, joined_names
+from .._inputs.scored import scored_labels
 from .._inputs.tags import tag_lists
 from .._inputs.target import Target
-from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import configured, move_columns
 from .._utils.types import Estimator, Labels, Matrix
@@ -159,7 +158,7 @@ def _in_same_columns(
     blocks: list[Any], models: list[Any], tags: Target, unseen: float
 ) -> list[Any]:
     """Give every fold's scores a column for each tag that any fold knows."""
-    known = [LabelAxis.of_model(unwrap(model).classifier).names for model in models]
+    known = [scored_labels(model, lambda: None).names for model in models]
     named = [names for names in known if names is not None]
     if len(named) < len(known):
         raise TypeError(

@@ -114,16 +114,5 @@ def cross_val_score(
             f"scoring must be one name or scorer; got {scoring!r}. Use cross_validate "
             "for several."
         )
-    return cross_validate(
-        estimator,
-        X,
-        y,
-        groups=groups,
-        scoring={"score": check_scoring(estimator, resolve_names(scoring))},
-        cv=cv,
-        n_jobs=n_jobs,
-        verbose=verbose,
-        params=params,
-        pre_dispatch=pre_dispatch,
-        error_score=error_score,
-    )["test_score"]
+    scoring = {"score": check_scoring(estimator, resolve_names(scoring))}
+    return cross_validate(**locals())["test_score"]

@@ -80,14 +80,9 @@ class TradeoffPath(Saveable):
 
     def __iter__(self) -> Iterator[dict[str, float]]:
         """Give a record for each point, as ``pandas.DataFrame`` takes them."""
-        for point in zip(self.macro_weights, self.precision, self.macro, strict=True):
-            yield dict(
-                zip(
-                    ["macro_weight", "precision", "macro"],
-                    map(float, point),
-                    strict=True,
-                )
-            )
+        points = np.column_stack([self.macro_weights, self.precision, self.macro])
+        for weight, precision, macro in points.tolist():
+            yield {"macro_weight": weight, "precision": precision, "macro": macro}
 
     def best_index(self, max_precision_loss: float = 1.0) -> int:
         """Find the point with the best macro metric among those precise enough.
@@ -123,8 +118,7 @@ class TradeoffPath(Saveable):
         return self.estimators[self.best_index(max_precision_loss)]
 
     def __repr__(self) -> str:
-        points = zip(self.macro_weights, self.precision, self.macro, strict=True)
-        lines = (f"{w:12.4g} {p:12.4f} {macro:8.4f}" for w, p, macro in points)
+        lines = ("{:12.4g} {:12.4f} {:8.4f}".format(*point.values()) for point in self)
         header = f"macro_weight {f'precision@{self.k}':>12}    macro"
         return "\n".join([header, *lines])
 
@@ -261,10 +255,8 @@ def _points(
     counts: np.ndarray, metric: Any, k: int, n_known: int | None = None
 ) -> tuple:
     """Return precision, macro and baselines, from rules' and then baselines' counts."""
-    points, n_rules = (
-        [measure(each, metric, k, n_known) for each in counts],
-        -len(_BASELINES),
-    )
+    points = [measure(each, metric, k, n_known) for each in counts]
+    n_rules = -len(_BASELINES)
     precision, macro = np.transpose(points[:n_rules])
     return precision, macro, dict(zip(_BASELINES, points[n_rules:], strict=True))
 

@@ -163,10 +163,8 @@ def _check_text_ensemble(model: Any) -> None:
 
 
 def _check_vocabulary(vocabulary: Any) -> None:
-    columns, n_terms = (
-        np.fromiter(vocabulary.columns.values(), int),
-        len(vocabulary.idf),
-    )
+    columns = np.fromiter(vocabulary.columns.values(), int)
+    n_terms = len(vocabulary.idf)
     _check_indices(columns, "columns", n_terms, n_terms)
 
 

@@ -109,8 +109,7 @@ class CalibratedMultilabelClassifier(Wrapper):
 
         Parameters
         ----------
-        X : array-like, sparse matrix or sequence of length n_samples
-            Whatever the base takes.
+        {X}
 
         Returns
         -------
@@ -130,11 +129,7 @@ class CalibratedMultilabelClassifier(Wrapper):
         ----------
         {X}
 
-        Returns
-        -------
-        y_pred : list of lists, ndarray or sparse matrix
-            In the form that y had: a list of tags per row, best first; a 0/1 matrix,
-            which is CSR if y was sparse; or one class per row.
+        {likely}
         """
         return configured(stack_rows(self._map_blocks(self._predict_block, X)))
 

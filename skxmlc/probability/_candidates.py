@@ -38,12 +38,9 @@ class CandidateClassifier(LabelClassifier):
     is not numeric, it overrides `_check_X` and the input tags.
     """
 
+    _gives_candidates = True
     n_jobs: int | None
     verbose: int
-
-    @property
-    def _gives_candidates(self) -> bool:
-        return True
 
     def _check_verbose(self) -> None:
         if not isinstance(self.verbose, bool):
@@ -123,11 +120,7 @@ class CandidateClassifier(LabelClassifier):
         ----------
         {features}
 
-        Returns
-        -------
-        y_pred : list of lists, ndarray or sparse matrix
-            In the form that y had: a list of tags per row, best first; a 0/1 matrix,
-            which is CSR if y was sparse; or one class per row.
+        {likely}
         """
         return self._predict_likely(self.predict_candidates(X))
 

@@ -20,7 +20,7 @@ from .._inputs.target import Target
 from .._utils.docs import with_shared_docs
 from .._utils.fitting import require_fitted
 from .._utils.sparse import keep_entries
-from .._utils.types import LabelLists, Labels, Predicted, Samples, Weights
+from .._utils.types import GetX, LabelLists, Labels, Predicted, Samples, Weights
 from ..persistence import Saveable
 from ._contract import ProbabilityModel
 
@@ -64,7 +64,7 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
 
     accepts_sparse_y = True
 
-    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+    def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
         return self._with_label_names(target)
 
     def _with_label_names(self, target: Target) -> Target:
@@ -125,7 +125,7 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
     def _sparse_y(self) -> bool:
         return self._y_form in ("sparse", "tags")
 
-    def _scored_labels(self, X: Samples | None = None) -> LabelAxis:
+    def _scored_labels(self, get_X: GetX) -> LabelAxis:
         require_fitted(self)
         return self._labels
 

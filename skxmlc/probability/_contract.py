@@ -17,7 +17,7 @@ from .._core.request import Request
 from .._core.training import Training
 from .._inputs.axis import Labelled
 from .._inputs.target import Target
-from .._utils.types import Matrix, Samples, Splitter
+from .._utils.types import GetX, Matrix, Samples, Splitter
 from ._held_out import HeldOut
 
 # Wrappers always use these or hand them on, so with routing on nobody needs to ask.
@@ -53,12 +53,11 @@ class ProbabilityModel(Labelled):
     _handover: Handover | None = None
     # Whether it needs no training. `_fit_ready` is then called in place of `fit`.
     _is_ready_made: ClassVar[bool] = False
+    # Whether a single fit keeps all the workers of a cluster busy.
+    _spreads_fit: ClassVar[bool] = False
 
-    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
-        """Return y with the labels that it knows before any fit, in its order.
-
-        X may be costly to get, since transformers may have to be fitted for it.
-        """
+    def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
+        """Return y with the labels that it knows before any fit, in its order."""
         return target
 
     def _fit_ready(self, data: Training, columns: np.ndarray) -> "ProbabilityModel":
@@ -68,11 +67,6 @@ class ProbabilityModel(Labelled):
     @property
     def _offers_held_out(self) -> bool:
         """Whether its fit can give held-out probabilities, which spares the folds."""
-        return False
-
-    @property
-    def _spreads_fit(self) -> bool:
-        """Whether a single fit keeps all the workers of a cluster busy."""
         return False
 
     @property

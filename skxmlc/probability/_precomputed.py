@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import expit
@@ -26,10 +26,11 @@ from .._inputs.label_matrix import as_row_counts
 from .._inputs.names import column_names
 from .._inputs.scored import locate_scored, with_scored_labels
 from .._inputs.target import Target
+from .._utils.docs import with_shared_docs
 from .._utils.fitting import atomic_fit, require_fitted
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured, stored_values, with_values
-from .._utils.types import Matrix, Samples
+from .._utils.types import GetX, Matrix, Samples
 from ..persistence import Saveable
 from ._classifier import ExactMatchMixin
 from ._contract import ProbabilityModel
@@ -37,6 +38,7 @@ from ._shared.sampling import thin_rows
 from ._shared.score_map import fit_score_map
 
 
+@with_shared_docs
 class PrecomputedProbabilities(
     Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
 ):
@@ -86,7 +88,7 @@ class PrecomputedProbabilities(
 
     # For a subclass whose constructor does not call this one.
     kind = "proba"
-    _is_ready_made = True
+    _is_ready_made = _reads_scores = True
 
     def __init__(self, kind: str = "proba") -> None:
         self.kind = kind
@@ -99,8 +101,7 @@ class PrecomputedProbabilities(
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_labels)
-            Probabilities, logits or scores.
+        {scores}
         y : array-like, sparse matrix or tag collections, default=None
             The true labels, in any form that a rule takes. Only "score" needs them.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -114,14 +115,14 @@ class PrecomputedProbabilities(
         if self.kind == "score":
             data = Training.parse(X, y, sample_weight)
             target = self._with_own_labels(data.target, lambda: X)
-            columns = locate_scored(self._scored_labels(X), target)
+            columns = locate_scored(self._scored_labels(lambda: X), target)
             self._learn_map(replace(data, target=target), columns)
         self._apply(lambda proba: proba[:0].copy(), X, reset=True)
         self.classes_ = np.arange(self.n_features_in_)
         return self
 
-    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
-        return with_scored_labels(target, self._scored_labels(get_X()))
+    def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
+        return with_scored_labels(target, self._scored_labels(get_X))
 
     def _fit_ready(self, data: Training, columns: np.ndarray) -> ProbabilityModel:
         return clone(self)._learn_map(data, columns) if self.kind == "score" else self
@@ -136,14 +137,6 @@ class PrecomputedProbabilities(
         blocks = split_rows(whole).map(_remaining_scores, excluded)
         self._score_map_ = fit_score_map(thin_rows(blocks))
         return self
-
-    @property
-    def _reads_scores(self) -> bool:
-        return True
-
-    @property
-    def _names_come_from_X(self) -> bool:
-        return True
 
     def _candidates(self, X: Samples, request: Request | None = None) -> Matrix:
         kind = check_option(self.kind, "kind", ["proba", "logit", "score"])
@@ -161,8 +154,7 @@ class PrecomputedProbabilities(
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_labels)
-            Probabilities, logits or scores.
+        {scores}
 
         Returns
         -------
@@ -179,25 +171,23 @@ class PrecomputedProbabilities(
         track_features(self, X if hasattr(X, "shape") else proba, reset=reset)
         return configured(stack_rows(blocks))
 
-    def _scored_labels(self, X: Any = None) -> LabelAxis:
+    def _scored_labels(self, get_X: GetX) -> LabelAxis:
         """Describe the labels behind the columns of the output, which are X's."""
-        names = column_names(X)
+        names = column_names(X := get_X())
         if names is None:
             names = getattr(self, "feature_names_in_", None)
         if names is not None:
             return LabelAxis(len(names), names)
-        shape: tuple[int, ...] = () if X is None else np.shape(X)
-        return LabelAxis(
-            shape[1] if len(shape) == 2 else getattr(self, "n_features_in_", None), None
-        )
+        shape = np.shape(cast(np.ndarray, X))
+        n_fitted = getattr(self, "n_features_in_", None)
+        return LabelAxis(shape[1] if len(shape) == 2 else n_fitted, None)
 
     def predict(self, X: Any) -> Any:
         """Mark the labels whose probability is above one half.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_labels)
-            Probabilities, logits or scores.
+        {scores}
 
         Returns
         -------

@@ -28,6 +28,7 @@ from .._utils.rows import stack_rows
 from .._utils.sparse import configured, to_dense
 from .._utils.types import (
     CSR,
+    GetX,
     LabelLists,
     Labels,
     Matrix,
@@ -142,11 +143,14 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
             return fitter.with_own_labels(fitter.route(data, sample_weight is not None))
 
         data = self._read_training(X, y, sample_weight, exclude, settle, **params)
-        track_features(self, data.X, reset=True)
-        self.priors_ = label_priors(data.target.Y, data.weight)
+        self._remember_rows(data)
         return fitter, fitter.route(data, sample_weight is not None)
 
-    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+    def _remember_rows(self, data: Training) -> None:
+        track_features(self, data.X, reset=True)
+        self.priors_ = label_priors(data.target.Y, data.weight)
+
+    def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
         target = super()._with_own_labels(target, get_X)
         return with_own_labels(self._get_estimator(), target, get_X)
 
@@ -164,13 +168,11 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         single = base.mode != "per_label" and base.estimators_
         return base.estimators_[0] if single else base
 
-    @property
-    def _names_come_from_X(self) -> bool:
-        return self._scored_labels().names is None and self.base_._is_direct
-
-    def _scored_labels(self, X: Samples | None = None) -> LabelAxis:
-        own = super()._scored_labels()
-        return own if X is None else LabelAxis(own.size, column_names(X))
+    def _scored_labels(self, get_X: GetX) -> LabelAxis:
+        own = super()._scored_labels(get_X)
+        if own.names is None and self.base_._is_direct:
+            return LabelAxis(own.size, column_names(get_X()))
+        return own
 
     @property
     def _reads_scores(self) -> bool:

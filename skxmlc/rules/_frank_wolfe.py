@@ -273,7 +273,7 @@ class FrankWolfeMacroClassifier(Rule):
         return self._output(stack_rows(blocks), self._sparse_y)
 
     def _inclusion(self, X: Samples, request: Request) -> CSR:
-        proba = self._searched_on(self._marginals, X, self._marginals(X), request)
+        proba = self._proba(self.base_, X, request)[1]
         total, weights = sparse.csr_array(proba.shape), self._policy().weights
         for r in np.flatnonzero(weights):
             decision = self._decision(request, self.mixture_.coef[r : r + 1])

@@ -13,9 +13,10 @@ from .._core.training import Training
 from .._inputs.checks import check_option
 from .._inputs.label_matrix import as_row_counts, label_counts
 from .._utils.docs import with_shared_docs
-from .._utils.types import Matrix, Samples
+from .._utils.types import Matrix
 from ..metrics._ranking import row_dcg
 from ..metrics._row_weights import worth_of_a_hit
+from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
 from ._rule import Rule
 
@@ -119,12 +120,8 @@ class NDCGOptimalClassifier(Rule):
     def _decide(self, proba: Matrix, request: Request) -> Decision:
         return self._decision(request, self._coef)
 
-    def _to_rank(self, X: Samples, request: Request | None = None) -> Matrix:
-        return self.weighted_base_._candidates(X, request, self.n_jobs)
-
-    @property
-    def _ranks_marginals(self) -> bool:
-        return self.weighted_base_ is self.base_
+    def _ranked_base(self) -> BaseAdapter:
+        return self.weighted_base_
 
     def _score_hits(self, hits: Ranking, Y: Any, weight: np.ndarray) -> float:
         gains = hits.row_sums() if self._metric == "recall" else row_dcg(hits)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 
 from .._core.counting import find_hits
 from .._core.decision import Decision, most_frequent
-from .._core.exclusion import Exclusion, exclude_from_truth
+from .._core.exclusion import exclude_from_truth
 from .._core.ranking import Ranking
 from .._core.request import Ranker, Request
 from .._core.training import Training
@@ -19,7 +20,7 @@ from .._utils.docs import with_shared_docs
 from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import to_dense, with_further_entries
-from .._utils.types import LabelLists, Labels, Matrix, Samples, Weights
+from .._utils.types import LabelLists, Matrix, Samples
 from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
 from ..probability._wrapper import Wrapper
@@ -48,13 +49,9 @@ class Rule(Wrapper, Ranker):
     def _decide(self, proba: Matrix, request: Request) -> Decision:
         """Return how to choose for a block of rows, given its usual probabilities."""
 
-    def _to_rank(self, X: Samples, request: Request | None = None) -> Matrix:
-        """Return what the rule ranks in a block of rows."""
-        return self._marginals(X, request)
-
-    @property
-    def _ranks_marginals(self) -> bool:
-        return True
+    def _ranked_base(self) -> BaseAdapter:
+        """Return the base whose probabilities the rule ranks."""
+        return self.base_
 
     def _draw(self, n_rows: int) -> np.ndarray | None:
         """Return a fresh random number for each row, if the rule needs them."""
@@ -64,27 +61,18 @@ class Rule(Wrapper, Ranker):
     def _score_hits(self, hits: Ranking, Y: Any, weight: np.ndarray) -> float:
         """Return the rule's own metric, given which of the chosen labels are true."""
 
-    def _prepare(
-        self,
-        X: Samples,
-        y: Labels,
-        sample_weight: Weights,
-        exclude: LabelLists = None,
-        **params: Any,
-    ) -> tuple[BaseFitter, Training]:
-        fitter, data = super()._prepare(X, y, sample_weight, exclude, **params)
+    def _remember_rows(self, data: Training) -> None:
+        super()._remember_rows(data)
         self._k = check_k(self.k, data.target.n_labels)
         self._fallback = most_frequent(self.priors_, self._k)
-        return fitter, data
 
     def _fit_base(self, fitter: BaseFitter, data: Training) -> BaseAdapter:
         """Fit the base on all rows. One that needs no fit is tried on them instead."""
         base = fitter.fit(data)
         if fitter.is_prefit:
             X = data.X if base.is_precomputed else select_rows(data.X, slice(0, 2))
-            base._map_blocks(
-                lambda rows: base._candidates(rows, None, self.n_jobs).shape, X
-            )
+            check = partial(base._candidates, n_jobs=self.n_jobs)
+            base._map_blocks(lambda rows: check(rows).shape, X)
         return base
 
     def _refuse_abstaining_on_classes(self, option: str) -> None:
@@ -127,53 +115,40 @@ class Rule(Wrapper, Ranker):
         request = Request.read(self._labels, n_rows, self._draw, k, **arguments)
         return self.base_._map_blocks(function, X, request, n_jobs=self.n_jobs)
 
-    def _searched_on(
-        self, ask: Callable[..., Matrix], X: Samples, usual: Matrix, request: Request
-    ) -> Matrix:
-        """Add further candidates to the rows that an exclusion leaves short.
+    def _proba(self, base: BaseAdapter, X: Samples, request: Request) -> list[Matrix]:
+        """Return a block's usual probabilities, and those that a request chooses among.
 
-        The usual ones keep their probabilities, whatever the longer search gives them.
+        Rows that its exclusion leaves short get further candidates. The usual ones keep
+        their probabilities, whatever the longer search gives them.
         """
-        if not (request.excluded and self._gives_candidates and sparse.issparse(usual)):
-            return usual
-        if len(short := request.short_rows(usual)) == 0:
-            return usual
-        return with_further_entries(
-            usual, short, ask(select_rows(X, short), request[short])
+        usual = self._calibrated(base._candidates(X, None, self.n_jobs))
+        can_be_short = (
+            request.excluded and base.gives_candidates and sparse.issparse(usual)
         )
-
-    def _decision_and_values(
-        self, X: Samples, request: Request
-    ) -> tuple[Decision, Matrix]:
-        """Return how to choose in a block of rows, and what to choose among."""
-        usual = self._to_rank(X)
-        values = self._searched_on(self._to_rank, X, usual, request)
-        return self._decide(usual, request), values
+        if not (can_be_short and len(short := request.short_rows(usual))):
+            return [usual, usual]
+        further = base._candidates(select_rows(X, short), request[short], self.n_jobs)
+        return [usual, with_further_entries(usual, short, self._calibrated(further))]
 
     def _choose(self, X: Samples, request: Request) -> Ranking:
-        decision, values = self._decision_and_values(X, request)
-        return decision.choose(values)
+        usual, values = self._proba(self._ranked_base(), X, request)
+        return self._decide(usual, request).choose(values)
 
     def _choose_with_proba(self, X: Samples, request: Request) -> Ranking:
         """Do `_choose` for the whole request, and give each label's probability."""
-        decision, proba = _, values = self._decision_and_values(X, request)
-        if not self._ranks_marginals:
-            proba = self._searched_on(self._marginals, X, self._marginals(X), request)
-        return request.arrange(decision.choose(values, proba), proba)
+        usual, values = _, proba = self._proba(self._ranked_base(), X, request)
+        if self._ranked_base() is not self.base_:
+            proba = self._proba(self.base_, X, request)[1]
+        return request.arrange(
+            self._decide(usual, request).choose(values, proba), proba
+        )
 
     def _scores(self, X: Samples, request: Request) -> Matrix:
-        decision, values = self._decision_and_values(X, request)
-        return decision.scores(values)
+        usual, values = self._proba(self._ranked_base(), X, request)
+        return self._decide(usual, request).scores(values)
 
-    def _map_scores(
-        self,
-        function: Callable[[Matrix], Ranking],
-        X: Samples,
-        excluded: Exclusion | None,
-    ) -> list[Ranking]:
-        return self._answer(
-            lambda *block: function(self._scores(*block)), X, exclude=excluded
-        )
+    def _map_scores(self, function: Callable, X: Samples, exclude: LabelLists) -> list:
+        return self._answer(lambda *b: function(self._scores(*b)), X, exclude=exclude)
 
     def predict(self, X: Any, *, k: int | None = None, exclude: Any = None) -> Any:
         """Choose k labels for each row.

@@ -24,10 +24,7 @@ from ..optimize._mixture import Mixture, RandomStream, draw_rules, hash_rows
 from ..optimize._sample import TuningSample
 from ..optimize._utility import Utility
 from ..probability._calibration.calibrator import Calibrator
-from ..probability._calibration.fitting import (
-    calibrate_held_out,
-    fit_and_calibrate,
-)
+from ..probability._calibration.fitting import calibrate_held_out, fit_and_calibrate
 from ..probability._held_out import HeldOut
 
 SAMPLINGS = ("hash", "independent", "deterministic")

@@ -47,7 +47,7 @@ class Echo(ClassifierMixin, BaseEstimator):
 
 
 class Rule(Echo, Ranker):
-    def _scored_labels(self, X=None):
+    def _scored_labels(self, get_X):
         return LabelAxis(len(self.classes_), None)
 
     @property

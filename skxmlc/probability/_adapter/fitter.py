@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from inspect import isfunction
 from typing import Any, TypeVar
 
@@ -84,11 +83,8 @@ class BaseFitter:
 
     def with_own_labels(self, data: Training) -> Target:
         """Return y with the labels that the base knows. Transformers stay fitted."""
-        get_X = partial(self._input, data)
-        return with_own_labels(self.classifier, data.target, get_X)
-
-    def _input(self, data: Training) -> Samples:
-        return self.transform(data)[1]
+        base = self.classifier
+        return with_own_labels(base, data.target, lambda: self.transform(data)[1])
 
     def route(self, data: Training, is_weighted: bool) -> Training:
         """Give the transformers and the classifier their arguments of `fit`."""

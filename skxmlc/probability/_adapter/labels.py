@@ -1,6 +1,5 @@
 """Asking any base which labels it knows, and telling it which there are."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -16,20 +15,18 @@ from ..._inputs.scored import locate_scored, scored_labels, with_scored_labels
 from ..._inputs.target import Target
 from ..._utils.pipelines import last_step, searched, unwrap
 from ..._utils.rows import select_rows
-from ..._utils.types import Estimator, Samples
+from ..._utils.types import Estimator, GetX, Samples
 from .._contract import ProbabilityModel
 from .inspection import final_classifier, is_prefit
 
 
-def with_own_labels(
-    estimator: Estimator, target: Target, get_X: Callable[[], Samples]
-) -> Target:
+def with_own_labels(estimator: Estimator, target: Target, get_X: GetX) -> Target:
     """Return y with the labels that a base knows before it is fitted."""
     opened = unwrap(estimator, last_step, searched)
     final = opened.classifier
 
     @cache
-    def get_input() -> Samples:
+    def get_input() -> Samples | None:
         X = get_X()
         for pipeline in opened.pipelines:
             if len(pipeline) > 1:
@@ -55,7 +52,7 @@ def with_own_labels(
     return target
 
 
-def _frozen_labels(classifier: Estimator, get_X: Callable[[], Samples]) -> LabelAxis:
+def _frozen_labels(classifier: Estimator, get_X: GetX) -> LabelAxis:
     """Describe the columns that a frozen classifier gives for X."""
     known = scored_labels(classifier, get_X)
     if known.names is None and not isinstance(unwrap(classifier).classifier, Labelled):

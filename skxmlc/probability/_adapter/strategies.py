@@ -188,10 +188,8 @@ def _fit_classes(estimator: Any, data: Training, classes: np.ndarray) -> Fitted:
     )
     if named:
         # The classifier sorts the names, which label_names need not have done.
-        y, classes = (
-            rest.target.as_given(),
-            classes[data.target.classes[classes].argsort()],
-        )
+        y = rest.target.as_given()
+        classes = classes[data.target.classes[classes].argsort()]
     else:
         y = np.searchsorted(classes, rest.target.Y.indices)
     give_label_names(estimator := clone(estimator), None)

@@ -1,7 +1,7 @@
 """A stack of any bases, as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -20,7 +20,7 @@ from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import require_fitted
 from ..._utils.memory import open_memory, repeatable
 from ..._utils.rows import count_rows, select_rows
-from ..._utils.types import CV, Samples
+from ..._utils.types import CV, GetX, Samples
 from .._adapter.adapter import BaseAdapter
 from .._adapter.fitter import BaseFitter
 from .._adapter.inspection import check_base, input_tags
@@ -264,7 +264,7 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
     def _random_state(self) -> Any:
         return repeatable(self.random_state, open_memory(self.memory))
 
-    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+    def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
         given = target = super()._with_own_labels(target, get_X)
         get_X = cache(get_X)
         for name, member in self._checked_members().items():

@@ -1,6 +1,6 @@
 """The ready-made stack for raw text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -18,7 +18,7 @@ from ..._inputs.target import Target
 from ..._utils.docs import with_shared_docs
 from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import indicator_matrix
-from ..._utils.types import CSR, CV, Samples
+from ..._utils.types import CSR, CV, GetX
 from .._adapter.fitter import BaseFitter
 from .._neighbors import MultilabelNeighborsClassifier
 from .._shared.profiles import strongest
@@ -146,7 +146,7 @@ class TextEnsembleClassifier(Ensemble):
             )
         return texts
 
-    def _with_own_labels(self, target: Target, get_X: Callable[[], Samples]) -> Target:
+    def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
         target = super()._with_own_labels(target, get_X)
         texts = self._checked_label_texts(target)
         return target if target.is_matrix else target.with_labels(list(texts))

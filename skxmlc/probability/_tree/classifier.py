@@ -156,6 +156,8 @@ class LabelTreeClassifier(CandidateClassifier):
     ((5, 3000), 100)
     """
 
+    _spreads_fit = True
+
     def __init__(
         self,
         *,
@@ -307,10 +309,6 @@ class LabelTreeClassifier(CandidateClassifier):
                 )
         self.depth_ = len(shape) - 1
         return self
-
-    @property
-    def _spreads_fit(self) -> bool:
-        return True
 
     def _candidates(self, X: Samples, request: Request | None = None) -> CSR:
         """Search again, with an ever wider beam, where a request leaves too few."""
