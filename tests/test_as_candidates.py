@@ -1,5 +1,6 @@
 """Sparse candidates from a matrix, or from label numbers and their values."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from skxmlc import as_candidates, top_k
+from skxmlc import PrecomputedProbabilities, TopKClassifier, as_candidates, top_k
+from skxmlc._execution import executor
 from skxmlc._utils import rows
 
 
@@ -129,3 +131,19 @@ def test_blocks_give_what_the_whole_matrix_does(place, tmp_path, monkeypatch):
 def test_bad_input_is_refused(scores, options, message):
     with pytest.raises(ValueError, match=message):
         as_candidates(scores, **options)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("place", ["memory", "memory map"])
+def test_blocks_of_named_candidates_are_matched_by_name(place, tmp_path, monkeypatch):
+    proba = np.random.default_rng(0).random((60, 4))
+    frame = pd.DataFrame(proba, columns=["brie", "port", "rye", "sage"])
+    tags = [[name] for name in frame.idxmax(axis=1)]
+    rule = TopKClassifier(PrecomputedProbabilities(), n_jobs=2).fit(frame, tags)
+    reordered = as_candidates(frame.iloc[:, ::-1])
+    monkeypatch.setattr(executor, "_ENTRIES_PER_THREAD", 50)
+    if place == "memory map":
+        monkeypatch.setattr(rows, "_CELLS_PER_BLOCK", 400)
+        joblib.dump(reordered, tmp_path / "candidates")
+        reordered = joblib.load(tmp_path / "candidates", mmap_mode="r")
+    assert rule.predict(reordered) == tags

@@ -58,7 +58,10 @@ def mapped_rows(matrix: Any, rows: slice) -> Matrix:
     indptr = matrix.indptr[rows.start : rows.stop + 1]
     stored = slice(indptr[0], indptr[-1])
     parts = matrix.data[stored], matrix.indices[stored], indptr - indptr[0]
-    return assemble(*parts, matrix.shape[1], type(matrix))
+    block = assemble(*parts, matrix.shape[1], type(matrix))
+    if hasattr(matrix, "columns"):  # The names, as `as_candidates` gives them.
+        block.columns = matrix.columns
+    return block
 
 
 def _joined(then: Callable, shape: tuple, n_chunks: int, *inputs: Matrix) -> object:
