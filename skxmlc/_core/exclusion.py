@@ -12,7 +12,7 @@ from .._inputs.target import Target
 from .._kernels.count import mark_hits
 from .._kernels.rows import Rows, read_only
 from .._utils.sparse import all_stored, keep_entries
-from .._utils.types import CSR, LabelLists
+from .._utils.types import CSR, LabelLists, Matrix
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,8 @@ class Exclusion:
             banned = np.zeros(shape[1], bool)
             banned[columns] = True
             return cls(banned, sparse.csr_array(shape, dtype=bool))
-        listed = sparse.csr_array(
-            (np.ones(len(columns), bool), columns, indptr), shape, copy=True
-        )
+        parts = np.ones(len(columns), bool), columns, indptr
+        listed = sparse.csr_array(parts, shape, copy=True)
         listed.sum_duplicates()
         return cls(np.zeros(0, bool), listed)
 
@@ -58,16 +57,13 @@ class Exclusion:
         return self.shape[0]
 
     def __getitem__(self, key: Any) -> "Exclusion":
-        return replace(
-            self, listed=self.listed[key[0] if isinstance(key, tuple) else key]
-        )
+        rows = key[0] if isinstance(key, tuple) else key
+        return Exclusion(self.banned, self.listed[rows])
 
     def of_columns(self, columns: np.ndarray) -> "Exclusion":
         """Select labels, as for a base that knows only those."""
         banned = self.banned[columns] if len(self.banned) else self.banned
-        return replace(
-            self, banned=banned, listed=self.listed[:, columns].sorted_indices()
-        )
+        return Exclusion(banned, self.listed[:, columns].sorted_indices())
 
     def for_kernels(
         self, shape: tuple[int, int]
@@ -108,7 +104,7 @@ class Exclusion:
             covered |= np.pad(self.banned, (0, n_labels - self.shape[1]))[labels]
         return covered
 
-    def remaining(self, matrix: Any) -> Any:
+    def remaining(self, matrix: Matrix) -> CSR:
         """Return, as CSR, the entries that are not excluded. Zeros stay stored."""
         return keep_entries(all_stored(matrix), ~self.covers(matrix))
 

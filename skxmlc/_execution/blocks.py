@@ -27,8 +27,7 @@ from .threads import map_threads, thread_count
 _FAN_IN = 8
 # Rows in memory are cut for threads into parts of at least this many entries.
 _ENTRIES_PER_PART, _MOST_PARTS = 2**20, 32
-# Further threads would each hold a copy of a block, which a memory map is meant to
-# save.
+# Further threads would each copy a block, which a memory map is meant to save.
 _MOST_MAPPED_AT_ONCE = 4
 
 
@@ -124,15 +123,14 @@ def _cut(block: Block) -> list[Block]:
     n_parts = min(block.matrix.size // max(_ENTRIES_PER_PART, 16 * n_labels), n_rows)
     if n_parts < 2:
         return [block]
+    step = -(-n_rows // min(n_parts - n_parts % 2, _MOST_PARTS))
     return [
         Block(
             mapped_rows(block.matrix, rows),
             mapped_rows(block.Y, rows),
             *(select_rows(part, rows) for part in block[2:]),
         )
-        for rows in row_ranges(
-            n_rows, -(-n_rows // min(n_parts - n_parts % 2, _MOST_PARTS))
-        )
+        for rows in row_ranges(n_rows, step)
     ]
 
 

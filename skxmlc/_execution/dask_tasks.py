@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import pairwise
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import numpy as np
@@ -28,22 +28,15 @@ if TYPE_CHECKING:
     from dask.delayed import Delayed
     from distributed import Future
 
+# The arguments of ``warnings.warn_explicit``.
+_Warning = tuple[str, type[Warning], str, int, str]
+
 # What `warnings` keeps in each module, to show a warning only once.
 _WARNED: dict = {}
 _EXCLUSIVE = threading.Lock()
 # Fewer rows than this are predicted sooner than they are sent to a worker. BLAS works
 # on groups of rows, so cuts at its multiples also tend to leave the last bits alone.
 _ROWS_PER_TASK = 64
-
-
-class _Warning(NamedTuple):
-    """The arguments of ``warnings.warn_explicit``."""
-
-    message: str
-    category: type[Warning]
-    filename: str
-    lineno: int
-    module: str
 
 
 class _Payload:
@@ -63,10 +56,8 @@ class _Payload:
 
         buffers: list[pickle.PickleBuffer] = []
         head = cloudpickle.dumps((self.value, self.warned), 5, buffers.append)
-        return _unpickle_payload, (
-            head,
-            [np.frombuffer(b.raw(), np.uint8) for b in buffers],
-        )
+        arrays = [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]
+        return _unpickle_payload, (head, arrays)
 
 
 def _unpickle_payload(head: bytes, buffers: list[np.ndarray]) -> _Payload:
@@ -115,7 +106,7 @@ class _Recorder:
         while frame and frame.f_code.co_filename != path:
             frame = frame.f_back
         module = frame.f_globals.get("__name__", path) if frame else path
-        log.append(_Warning(str(message), category, path, line, module))
+        log.append((str(message), category, path, line, module))
 
 
 _RECORDER = _Recorder()
@@ -135,11 +126,10 @@ class _Call:
     def __call__(self, *inputs: object) -> _Payload:
         payloads = [i if isinstance(i, _Payload) else _Payload(i) for i in inputs]
         warned = [warning for payload in payloads for warning in payload.warned]
+        is_remote = self.origin != _this_process()
         with (
             _EXCLUSIVE if self.exclusive else nullcontext(),
-            _RECORDER.record(warned)
-            if self.origin != _this_process()
-            else nullcontext(),
+            _RECORDER.record(warned) if is_remote else nullcontext(),
             config_context(**self.config),
             parallel_config(backend="sequential"),
         ):

@@ -113,9 +113,7 @@ def _read_rows(
             return _read_matrix(np.array(rows), name, labels, n_scored)
     columns = _find(flat, name, labels)
     n_before = np.append(0, np.cumsum(columns >= 0, dtype=np.int64))
-    return columns[columns >= 0], n_before[
-        np.append(0, np.cumsum(sizes, dtype=np.int64))
-    ]
+    return columns[columns >= 0], n_before[np.cumsum([0, *sizes], dtype=np.int64)]
 
 
 def _refuse_mask_of_labels(items: list[Any], name: str, labels: LabelAxis) -> None:

@@ -9,6 +9,7 @@ from .._execution.executor import map_blocks
 from .._execution.out_of_core import in_memory, is_dask_array
 from .._execution.threads import map_row_ranges
 from .._utils.rows import stack_rows
+from .._utils.types import CSR
 from .checks import as_matrix, canonical_csr
 from .tags import as_tags_or_matrix
 from .tensors import from_tensor
@@ -20,7 +21,7 @@ def _is_binary(values: np.ndarray) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
 
-def _dense_to_csr(y: np.ndarray, n_jobs: int | None) -> Any:
+def _dense_to_csr(y: np.ndarray, n_jobs: int | None) -> CSR:
     """Convert to CSR several times faster than SciPy, by scanning booleans."""
     n_rows, n_labels = y.shape
     step = max(1, _CELLS_PER_SCAN // n_labels)
@@ -39,7 +40,7 @@ def _dense_to_csr(y: np.ndarray, n_jobs: int | None) -> Any:
     return sparse.csr_array((y[rows, columns] * 1.0, columns, indptr), shape=y.shape)
 
 
-def check_label_matrix(y: Any, name: str = "y", n_jobs: int | None = None) -> Any:
+def check_label_matrix(y: Any, name: str = "y", n_jobs: int | None = None) -> CSR:
     """Return a new CSR array that stores a one for each true label, and no more.
 
     A sparse matrix that stores the same true label twice has that label once.
@@ -84,7 +85,7 @@ def gather_labels(y: Any, name: str) -> tuple[Any, bool]:
     return y, sparse.issparse(y)
 
 
-def label_counts(Y: Any, weight: np.ndarray) -> np.ndarray:
+def label_counts(Y: CSR, weight: np.ndarray) -> np.ndarray:
     """Return the total weight of the rows that have each label."""
     return Y.T @ weight
 
@@ -103,14 +104,14 @@ def as_row_counts(weight: np.ndarray) -> np.ndarray:
     return relative * heaviest if heaviest > weight.max() else weight
 
 
-def label_priors(Y: Any, weight: np.ndarray) -> np.ndarray:
+def label_priors(Y: CSR, weight: np.ndarray) -> np.ndarray:
     """Return pi, each label's frequency, kept away from 0 and 1."""
     weight = as_row_counts(weight)
     return _frequencies(label_counts(Y, weight), weight.sum())
 
 
 def priors_without_each_fold(
-    Y: Any, weight: np.ndarray, fold: np.ndarray, n_folds: int
+    Y: CSR, weight: np.ndarray, fold: np.ndarray, n_folds: int
 ) -> np.ndarray:
     """Return, for each fold, the priors in the other folds. Weights count rows."""
     sizes, others = np.diff(Y.indptr), 1 - np.eye(n_folds)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from .._utils.pipelines import unwrap
+from .._utils.types import Estimator, Samples
 from .tensors import from_tensor
 
 # How far from 1 the two probabilities of a label may sum, as in bfloat16.
@@ -20,7 +21,7 @@ def squash(margins: np.ndarray) -> np.ndarray:
     return expit(3 * np.arcsinh(margins))
 
 
-def class_probabilities(model: Any, X: Any) -> Any:
+def class_probabilities(model: Estimator, X: Samples) -> Any:
     """Return ``predict_proba``, or else squashed margins."""
     if hasattr(model, "predict_proba"):
         return from_tensor(model.predict_proba(X), "The estimator's predict_proba")
@@ -48,7 +49,7 @@ def positive_column(proba: Any, classes: Any) -> np.ndarray:
     )
 
 
-def marginal_probabilities(model: Any, X: Any) -> Any:
+def marginal_probabilities(model: Estimator, X: Samples) -> Any:
     """Return a fitted model's probabilities with one column per label or class.
 
     Forests, neighbours and MultiOutputClassifier give a list with a matrix for each

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._execution.out_of_core import in_memory
 from .._utils.sparse import entry_rows, rows_to_csr
+from .._utils.types import CSR
 from .checks import MAX_LABELS, as_numbers, check_floats
 from .masks import without_mask
 from .tensors import from_tensor
@@ -20,7 +21,7 @@ def is_pair(scores: Any) -> bool:
     return isinstance(scores, tuple) or is_matrix
 
 
-def read_pair(pair: Any, n_labels: int | None) -> Any:
+def read_pair(pair: Any, n_labels: int | None) -> CSR:
     """Return canonical CSR, without the slots whose label is -1 or value -inf."""
     labels, values = _labels_and_values(pair)
     limit = n_labels or MAX_LABELS
@@ -66,7 +67,7 @@ def _labels_and_values(pair: Any) -> tuple[np.ndarray, np.ndarray]:
     return first, second
 
 
-def _refuse_repeats(matrix: Any) -> None:
+def _refuse_repeats(matrix: CSR) -> None:
     """Raise if a row of CSR with sorted indices has a column twice."""
     rows, columns = entry_rows(matrix), matrix.indices
     repeats = np.flatnonzero((columns[1:] == columns[:-1]) & (rows[1:] == rows[:-1]))

@@ -1,11 +1,11 @@
 """Numbers that come one per label, such as weights, matched to labels by name."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from .._utils.warn import warn_caller
 from ..persistence import saveable_record
 from .axis import LabelAxis
 from .checks import check_vector
@@ -41,10 +41,9 @@ class PerLabel(np.ndarray):
         """Copy the values, and keep the names."""
         return self.astype(self.dtype, order)
 
-    def __copy__(self) -> "PerLabel":
-        return self.copy()
+    __copy__ = copy
 
-    def __deepcopy__(self, memo: Any) -> "PerLabel":
+    def __deepcopy__(self, memo: object) -> "PerLabel":
         return self.copy()
 
     def __repr__(self) -> str:
@@ -106,9 +105,8 @@ def _warn_if_unrelated(given: LabelAxis, labels: LabelAxis, name: str) -> None:
     ours, theirs = given.names.tolist(), labels.names.tolist()
     is_alike = isinstance(ours[0], str) == isinstance(theirs[0], str)
     if is_alike and not given.is_numbered and set(ours).isdisjoint(theirs):
-        warnings.warn(
+        warn_caller(
             f"The labels of {name}, such as {ours[0]!r}, share no name with those of "
             f"y, such as {theirs[0]!r}, so its values are taken in order. Check that "
-            "both are spelled alike.",
-            stacklevel=2,
+            "both are spelled alike."
         )

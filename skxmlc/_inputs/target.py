@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from .._execution.out_of_core import is_dask_array
 from .._utils.sparse import entry_rows, indicator_matrix, move_columns
 from .._utils.types import CSR, Labels, Names
+from .._utils.warn import warn_caller
 from .axis import LabelAxis
 from .checks import MAX_LABELS, check_column_numbers
 from .label_matrix import check_label_matrix, gather_labels
@@ -176,11 +177,10 @@ class Target:
     def warn_if_unknown(self, names: np.ndarray, name: str) -> None:
         """Warn if y holds tags, and none of them is among `names`."""
         if self.form == "tags" and self.n_labels and not self.shares(names):
-            warnings.warn(
+            warn_caller(
                 f"The tags of {name}, such as {self.classes.tolist()[0]!r}, share no "
                 f"name with the labels that are scored, such as {names.tolist()[0]!r}. "
-                "Every one counts as a miss. Check that both are spelled alike.",
-                stacklevel=2,
+                "Every one counts as a miss. Check that both are spelled alike."
             )
 
     def in_columns(self, names: np.ndarray) -> "Target":
@@ -233,11 +233,10 @@ class Target:
         unknown = classes.difference(names)
         if not (unknown and scored.is_matrix and classes <= set(range(len(names)))):
             return True
-        warnings.warn(
+        warn_caller(
             f"The classes of {name} are read as column numbers, because no column is "
             f"named {min(unknown)!r}. If they are the columns' names, pass them as "
-            f"tags: [{{label}} for label in {name}].",
-            stacklevel=2,
+            f"tags: [{{label}} for label in {name}]."
         )
         return False
 

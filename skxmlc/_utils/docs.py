@@ -133,20 +133,14 @@ _SECTIONS = {
 }
 
 
-def fill_sections(item: Documented, **sections: str) -> Documented:
-    """Replace each ``{name}`` in a docstring by that section."""
+def with_shared_docs(item: Documented) -> Documented:
+    """Replace each ``{name}`` in a docstring by that section, in methods too."""
+    for member in vars(item).values():
+        if inspect.isfunction(function := getattr(member, "__func__", member)):
+            with_shared_docs(function)
     if item.__doc__:  # Absent under python -OO.
         docstring = inspect.cleandoc(item.__doc__)
-        for name, text in sections.items():
-            docstring = docstring.replace(f"{{{name}}}", text)
+        for name, text in _SECTIONS.items():
+            docstring = docstring.replace(f"{{{name}}}", inspect.cleandoc(text))
         item.__doc__ = docstring
     return item
-
-
-def with_shared_docs(cls: Documented) -> Documented:
-    """Fill in the shared sections of a docstring, and of a class's methods too."""
-    sections = {name: inspect.cleandoc(text) for name, text in _SECTIONS.items()}
-    for member in vars(cls).values():
-        if inspect.isfunction(function := getattr(member, "__func__", member)):
-            fill_sections(function, **sections)
-    return fill_sections(cls, **sections)

@@ -17,7 +17,7 @@ from .version import __version__
 Result = TypeVar("Result")
 
 
-def open_memory(memory: Any) -> joblib.Memory | None:
+def open_memory(memory: object) -> joblib.Memory | None:
     """Validate a `memory` parameter. None stands for one that keeps nothing."""
     if memory is None:
         return None

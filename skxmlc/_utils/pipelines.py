@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from .types import Estimator
+
 # Returns the estimator inside a wrapper of one kind, and None for anything else.
-Opener = Callable[[Any], Any]
+Opener = Callable[[Estimator], Estimator | None]
 
 
-def is_search(estimator: Any) -> bool:
+def is_search(estimator: Estimator) -> bool:
     """Tell whether an estimator is a hyper-parameter search, fitted or not."""
     if isinstance(estimator, FrozenEstimator):
         return False
@@ -23,22 +25,22 @@ def is_search(estimator: Any) -> bool:
     )
 
 
-def last_step(estimator: Any) -> Any:
+def last_step(estimator: Estimator) -> Estimator | None:
     """Open a Pipeline."""
     return estimator.steps[-1][1] if isinstance(estimator, Pipeline) else None
 
 
-def searched(estimator: Any) -> Any:
+def searched(estimator: Estimator) -> Estimator | None:
     """Open a search, giving the unfitted estimator whose parameters it tries."""
     return estimator.estimator if is_search(estimator) else None
 
 
-def best_found(estimator: Any) -> Any:
+def best_found(estimator: Estimator) -> Estimator | None:
     """Open a search that has been refitted."""
     return getattr(estimator, "best_estimator_", None)
 
 
-def unfrozen(estimator: Any) -> Any:
+def unfrozen(estimator: Estimator) -> Estimator | None:
     """Open a ``FrozenEstimator``."""
     return estimator.estimator if isinstance(estimator, FrozenEstimator) else None
 
@@ -46,8 +48,8 @@ def unfrozen(estimator: Any) -> Any:
 class Unwrapped(NamedTuple):
     """The wrappers that were opened, from the outside in, and what they hold."""
 
-    wrappers: list[Any]
-    classifier: Any
+    wrappers: list[Estimator]
+    classifier: Estimator
 
     @property
     def pipelines(self) -> list[Pipeline]:
@@ -55,12 +57,12 @@ class Unwrapped(NamedTuple):
         return [layer for layer in self.wrappers if isinstance(layer, Pipeline)]
 
     @property
-    def transformers(self) -> list[Any]:
+    def transformers(self) -> list[Estimator]:
         """The steps that X passes through on its way to the classifier."""
         steps = [step for each in self.pipelines for _, step in each.steps[:-1]]
         return [step for step in steps if hasattr(step, "transform")]
 
-    def ending_in(self, classifier: Any) -> Any:
+    def ending_in(self, classifier: Estimator) -> Estimator:
         """Put another classifier behind the same steps, without the other wrappers."""
         for pipeline in reversed(self.pipelines):
             *head, (name, _) = pipeline.steps
@@ -68,7 +70,7 @@ class Unwrapped(NamedTuple):
         return classifier
 
 
-def unwrap(model: Any, *openers: Opener) -> Unwrapped:
+def unwrap(model: Estimator, *openers: Opener) -> Unwrapped:
     """Open wrappers while an opener applies. By default, open a fitted model."""
     for opener in openers or (unfrozen, last_step, best_found):
         if (inner := opener(model)) is not None:
@@ -77,7 +79,7 @@ def unwrap(model: Any, *openers: Opener) -> Unwrapped:
     return Unwrapped([], model)
 
 
-def transform(transformers: list[Any], X: Any) -> Any:
+def transform(transformers: list[Estimator], X: Any) -> Any:
     """Pass X through fitted transformers in turn."""
     for transformer in transformers:
         X = transformer.transform(X)

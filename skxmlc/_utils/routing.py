@@ -1,7 +1,5 @@
 """Passing on the metadata that an estimator has asked for."""
 
-from typing import Any
-
 from sklearn import get_config
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -9,8 +7,10 @@ from sklearn.utils.metadata_routing import (
     get_routing_for_object,
 )
 
+from .types import Estimator
 
-def supports_routing(estimator: Any) -> bool:
+
+def supports_routing(estimator: Estimator) -> bool:
     """Tell whether an estimator can say what it requests, which a few refuse to."""
     try:
         get_routing_for_object(estimator)
@@ -19,21 +19,16 @@ def supports_routing(estimator: Any) -> bool:
     return True
 
 
-def requested_names(estimator: Any, method: str, metadata: dict[str, Any]) -> set[str]:
+def requested_names(estimator: Estimator, method: str, metadata: dict) -> set[str]:
     """Return the names of the metadata that a method requests, if routing is on."""
     given = [name for name, value in metadata.items() if value is not None]
-    if not (
-        given
-        and get_config()["enable_metadata_routing"]
-        and supports_routing(estimator)
-    ):
+    is_routed = given and get_config()["enable_metadata_routing"]
+    if not (is_routed and supports_routing(estimator)):
         return set()
     return get_routing_for_object(estimator).consumes(method, given)
 
 
-def requested_by(
-    estimator: Any, method: str, metadata: dict[str, Any]
-) -> dict[str, Any]:
+def requested_by(estimator: Estimator, method: str, metadata: dict) -> dict:
     """Return the requested metadata as arguments for that method, aliases resolved."""
     if not (names := requested_names(estimator, method, metadata)):
         return {}

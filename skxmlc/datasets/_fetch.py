@@ -2,12 +2,17 @@
 
 import hashlib
 import os
+import ssl
+import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import numpy as np
 from scipy import sparse
@@ -15,16 +20,16 @@ from sklearn.datasets import fetch_rcv1, get_data_home
 from sklearn.utils import Bunch
 
 from .._inputs.checks import check_number, check_option
+from .._utils.rows import stack_rows
 from .._utils.sparse import configured
-from .._utils.types import CSR, Matrix
 from ._arff.reader import load_arff
 from ._bunch import make_bunch
-from ._download import download
 from ._messages import Place
 from ._xc.reader import load_xc
 
 _MULAN = "https://raw.githubusercontent.com/tsoumakas/mulan/master/data/multi-label"
 _LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multilabel"
+_TIMEOUT_SECONDS = 60.0
 
 
 class _Remote(NamedTuple):
@@ -170,21 +175,16 @@ def fetch_dataset(
         parts = [whole]
     else:
         folder = Path(get_data_home(data_home), "skxmlc", name)
-        get = partial(download, n_retries=n_retries, delay=delay)
+        get = partial(_download, n_retries=n_retries, delay=delay)
         train, test = _fetch(
             _REMOTES[name], folder, get if download_if_missing else None, return_X_y
         )
         parts = {"all": [train, test], "train": [train], "test": [test]}[subset]
 
-    X, Y = _stack([part.data for part in parts]), _stack([p.target for p in parts])
+    X = configured(stack_rows([sparse.csr_array(part.data) for part in parts]))
+    Y = configured(stack_rows([part.target for part in parts]))
     Y = Y.astype(np.int64, copy=False)
     return (X, Y) if return_X_y else make_bunch(X, Y, parts[0].target_names)
-
-
-def _stack(matrices: list[Matrix]) -> CSR:
-    """Join rows into CSR, without copying a lone CSR matrix."""
-    blocks = [sparse.csr_array(matrix) for matrix in matrices]
-    return configured(sparse.vstack(blocks, "csr") if len(blocks) > 1 else blocks[0])
 
 
 def _fetch(
@@ -238,3 +238,27 @@ def _read(remote: _Remote, paths: list[Path], return_X_y: bool) -> list[Bunch]:
                 "it was edited or damaged, delete it to download it again."
             )
     return parts
+
+
+def _download(url: str, n_retries: int, delay: float) -> bytes:
+    """Return the content at `url`, trying up to `n_retries` more times."""
+    while True:
+        try:
+            with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+                # Unlike a read in parts, this raises if the content stops early.
+                return response.read()
+        except (OSError, HTTPException) as error:
+            if isinstance(error, HTTPError):
+                error.close()
+            if n_retries == 0 or not _may_pass(error):
+                raise
+            warnings.warn(f"Retry downloading {url} after: {error}", stacklevel=4)
+        n_retries -= 1
+        time.sleep(delay)
+
+
+def _may_pass(error: Exception) -> bool:
+    """Tell a passing failure from an answer that would be the same next time."""
+    if isinstance(error, HTTPError):
+        return error.code in (408, 429) or error.code >= 500
+    return not isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError)

@@ -1,10 +1,10 @@
 """Errors and warnings that say where in a file their cause is."""
 
-import inspect
 import os
-import warnings
 from dataclasses import dataclass
 from typing import IO
+
+from .._utils.warn import warn_caller
 
 Source = str | os.PathLike[str] | IO
 
@@ -41,10 +41,7 @@ class Place:
 
     def warn(self, cause: str) -> None:
         """Warn of doubtful content, in the name of the code that called the reader."""
-        frame, level, ours = inspect.currentframe(), 1, f"{__package__}."
-        while frame and frame.f_globals.get("__name__", "").startswith(ours):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(self.message(cause), stacklevel=level)
+        warn_caller(self.message(cause))
 
 
 def excerpt(text: str) -> str:

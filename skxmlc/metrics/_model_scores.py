@@ -1,10 +1,12 @@
-"""Asking any fitted classifier for the scores by which it ranks labels."""
+"""Any fitted classifier's best labels, and the true ones in the same columns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.utils.validation import check_is_fitted
 
 from .._core.exclusion import Exclusion
 from .._core.ranking import Ranking, rank
@@ -12,18 +14,20 @@ from .._core.request import Ranker
 from .._execution.blocks import split_matrix
 from .._execution.executor import map_blocks
 from .._execution.out_of_core import is_out_of_core
-from .._inputs.checks import check_floats, check_k
+from .._inputs.checks import check_floats, check_k, check_same_rows
 from .._inputs.features import as_rows
 from .._inputs.masks import without_mask
 from .._inputs.model_output import marginal_probabilities
-from .._inputs.scored import check_same_labels
+from .._inputs.scored import check_same_labels, truth_for
+from .._inputs.target import Target
 from .._utils.pipelines import transform, unwrap
 from .._utils.rows import count_rows, rows_per_block, select_rows
+from .._utils.types import Estimator, Labels, Samples
 
 
 def best_labels(
-    model: Any,
-    X: Any,
+    model: Estimator,
+    X: Samples,
     k: int,
     n_labels: int,
     n_jobs: int | None,
@@ -35,15 +39,10 @@ def best_labels(
         name = f"The output of {type(model).__name__}"
         scores = check_floats(without_mask(scores), name, n_jobs)
         check_same_labels("y_true", n_labels, scores.shape[1])
-        return rank(
-            scores,
-            check_k(k, n_labels),
-            excluded=excluded,
-            check_as=name,
-            n_jobs=n_jobs,
-        )
+        n_best = check_k(k, n_labels)
+        return rank(scores, n_best, excluded=excluded, check_as=name, n_jobs=n_jobs)
 
-    def best_of(rows: Any, excluded: Exclusion | None) -> Ranking:
+    def best_of(rows: Samples, excluded: Exclusion | None) -> Ranking:
         return keep_best(_scores(model, rows, excluded), excluded)
 
     X = as_rows(X)
@@ -67,7 +66,7 @@ def best_labels(
     return Ranking.stack([first, *map_blocks(best_of, *rest, cells_per_row=width)])
 
 
-def _scores(model: Any, X: Any, excluded: Exclusion | None) -> Any:
+def _scores(model: Estimator, X: Samples, excluded: Exclusion | None) -> Any:
     """Return one column per label or class."""
     classifier = unwrap(model).classifier
     is_rule = isinstance(classifier, Ranker)
@@ -101,3 +100,33 @@ def _pin_constant_labels(model: OneVsRestClassifier, margins: np.ndarray) -> np.
     constant = [not isinstance(e, type(model.estimator)) for e in model.estimators_]
     extreme = np.finfo(np.float64).max
     return np.where(constant, np.where(margins > 0, extreme, -extreme), margins)
+
+
+def true_labels(
+    model: Estimator, X: Samples, y: Labels, y_train: Labels | None = None
+) -> tuple[Target, int, Target | None]:
+    """Return y, how many of its labels the model scores, and the training labels.
+
+    A tag that is new to the model gets a column. A new class gives an empty row.
+    """
+    check_is_fitted(unwrap(model).classifier)
+    truth, known = truth_for(model, X, y)
+    n_known = known.size or 0
+    check_same_rows(truth.Y, count_rows(as_rows(X)))
+    if truth.multiclass:
+        truth = _first_columns(truth, n_known)
+    if y_train is None:
+        return truth, n_known, None
+    training, known = truth_for(model, X, y_train, "y_train")
+    n_trained = known.size or 0
+    if training.multiclass:
+        training = _first_columns(training, n_trained)
+    if truth.n_labels == n_known and training.n_labels == n_trained:
+        return truth, n_known, Target(training.Y, "sparse")
+    # The further columns of the two differ, so only names can match them.
+    named = replace(truth, names=truth.names_or_numbers)
+    return named, n_known, Target(training.Y, "tags", training.names_or_numbers)
+
+
+def _first_columns(target: Target, n: int) -> Target:
+    return Target(target.Y[:, :n], "sparse", target.names_or_numbers[:n])

@@ -1,8 +1,12 @@
 """Model selection for tags and sparse label matrices."""
 
 from ._cross_val_predict import cross_val_predict
-from ._cross_validation import cross_val_score, cross_validate
-from ._curves import learning_curve, validation_curve
+from ._cross_validation import (
+    cross_val_score,
+    cross_validate,
+    learning_curve,
+    validation_curve,
+)
 from ._splitters import MultilabelStratifiedKFold, MultilabelStratifiedShuffleSplit
 from ._tradeoff import TradeoffPath, tradeoff_path
 

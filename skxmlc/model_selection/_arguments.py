@@ -1,7 +1,7 @@
 """Putting labels and scorers' names in a form that scikit-learn's functions take."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ from ..probability._adapter.inspection import (
 from ..probability._adapter.labels import give_label_names, with_own_labels
 from ..probability._contract import ProbabilityModel
 
+Scoring = str | Callable | Collection[str] | None
+
 
 def run(function: Callable, estimator: Any, X: Any, y: Any, **options: Any) -> Any:
     """Call one of scikit-learn's functions that fit and score on folds."""
@@ -36,7 +38,7 @@ def run(function: Callable, estimator: Any, X: Any, y: Any, **options: Any) -> A
 
 
 def for_folds(
-    estimator: Any, X: Any, y: Any, params: dict[str, Any] | None
+    estimator: Estimator, X: Samples, y: Any, params: dict[str, Any] | None
 ) -> tuple[Any, Target | None]:
     """Return y as the splitters and the estimator take it, and any tags in it."""
     for name, value in {"X": X, **(params or {})}.items():

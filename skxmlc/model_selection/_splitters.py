@@ -1,7 +1,6 @@
 """Splitters that spread every label over the folds."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import KFold, ShuffleSplit
@@ -13,12 +12,15 @@ from .._kernels.rows import Rows
 from .._kernels.stratify import deal_rows, swap_rows
 from .._utils.docs import with_shared_docs
 from .._utils.rows import count_rows
+from .._utils.types import CSR, Labels, Samples
 from ..persistence import Saveable
+
+Splits = Iterator[tuple[np.ndarray, np.ndarray]]
 
 _ROUNDS_OF_SWAPS = 4
 
 
-def _label_matrix(X: Any, y: Any) -> Any:
+def _label_matrix(X: Samples, y: Labels | None) -> CSR:
     if y is None:
         raise ValueError("A stratified split needs the labels, but y is None.")
     Y = Target.read(y).Y
@@ -26,7 +28,7 @@ def _label_matrix(X: Any, y: Any) -> Any:
     return Y
 
 
-def _stratify(Y: Any, sizes: list[int], rng: np.random.RandomState) -> np.ndarray:
+def _stratify(Y: CSR, sizes: list[int], rng: np.random.RandomState) -> np.ndarray:
     """Return each row's fold. `sizes` must add up to the number of rows."""
     (n_rows, n_labels), (_, labels, indptr) = Y.shape, Rows.of(Y)
     frequency = np.bincount(Y.indices, minlength=n_labels)
@@ -75,9 +77,7 @@ class MultilabelStratifiedKFold(Saveable, KFold):
     1 of 2
     """
 
-    def split(
-        self, X: Any, y: Any, groups: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def split(self, X: Samples, y: Labels, groups: object = None) -> Splits:
         """Generate the row numbers of each split.
 
         {split}
@@ -120,9 +120,7 @@ class MultilabelStratifiedShuffleSplit(Saveable, ShuffleSplit):
     [['rare'], ['usual'], ['usual'], ['usual'], ['usual']]
     """
 
-    def split(
-        self, X: Any, y: Any, groups: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def split(self, X: Samples, y: Labels, groups: object = None) -> Splits:
         """Generate the row numbers of each split.
 
         {split}

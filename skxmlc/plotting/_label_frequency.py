@@ -11,19 +11,12 @@ from .._utils.docs import with_shared_docs
 from .._utils.types import Estimator, Labels, Samples, Weights
 from ..metrics._arguments import Scores, check_choices
 from ..metrics._choices import Choices
-from ..metrics._model_scores import best_labels
+from ..metrics._model_scores import best_labels, true_labels
 from ..metrics._report import label_frequencies
 from ..objectives import get_objective
 from ..objectives._combined import MetricLike
 from ..rules._rule import fitted_k
-from ._drawing import (
-    AxesOrNew,
-    Display,
-    LineStyle,
-    check_drawing,
-    name_average,
-)
-from ._truth import true_labels
+from ._drawing import AxesOrNew, Display, LineStyle, check_drawing, name_average
 
 
 @with_shared_docs

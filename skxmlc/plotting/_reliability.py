@@ -23,14 +23,9 @@ from .._utils.pipelines import unwrap
 from .._utils.sparse import entry_rows, move_columns
 from .._utils.types import CSR, Estimator, Labels, Matrix, MatrixLike, Samples, Weights
 from ..metrics._arguments import beside_matrix
+from ..metrics._model_scores import true_labels
 from ..metrics._report import frequency_groups, label_frequencies
-from ._drawing import (
-    AxesOrNew,
-    Display,
-    LineStyle,
-    check_drawing,
-)
-from ._truth import true_labels
+from ._drawing import AxesOrNew, Display, LineStyle, check_drawing
 
 _MARKERS = {"head": "o", "torso": "s", "tail": "^"}
 _TICKS = (0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1)

@@ -11,16 +11,10 @@ from .._inputs.checks import check_number
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import best_found, is_search, last_step, unwrap
 from .._utils.types import Estimator, Labels, Samples, Weights
+from ..metrics._model_scores import true_labels
 from ..model_selection import TradeoffPath, tradeoff_path
 from ..model_selection._tradeoff import remeasure
-from ._drawing import (
-    AxesOrNew,
-    Display,
-    LineStyle,
-    check_drawing,
-    name_average,
-)
-from ._truth import true_labels
+from ._drawing import AxesOrNew, Display, LineStyle, check_drawing, name_average
 
 if TYPE_CHECKING:
     from matplotlib.lines import Line2D

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import fetch_rcv1
 
-from skxmlc.datasets import _download, _fetch, fetch_dataset
+from skxmlc.datasets import _fetch, fetch_dataset
 
 ARFF = b"@relation r\n@attribute x numeric\n@attribute tea {0,1}\n@data\n"
 PUBLISHED = dict(_fetch._REMOTES)
@@ -144,7 +144,7 @@ def test_lost_connection_is_retried(server):
 @pytest.mark.parametrize("fault", ["hang up", "no answer", "stall", 408, 429, 503])
 def test_passing_failure_is_retried(server, monkeypatch, fault):
     if fault in ("no answer", "stall"):
-        monkeypatch.setattr(_download, "TIMEOUT_SECONDS", 0.5)
+        monkeypatch.setattr(_fetch, "_TIMEOUT_SECONDS", 0.5)
     server.faults.append(fault)
     with pytest.warns(UserWarning, match="Retry") as caught:
         assert fetch_dataset("bibtex", delay=0.01).data.shape == (3, 1)

@@ -15,7 +15,6 @@ _QUOTED_OR_COMMA = re.compile(rf"{_QUOTED_WORD}|(,)")
 _WORD = re.compile(rf"{_QUOTED}|\S+")
 _ATTRIBUTE = re.compile(rf"""@attribute\s+({_QUOTED}|[^\s{{'"][^\s{{]*)\s*(.*)""", re.I)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_NUMERIC = ("numeric", "real", "integer")
 
 
 class Attribute(NamedTuple):
@@ -113,7 +112,7 @@ def _parse_attribute(place: Place, line: str) -> Attribute:
             if values:
                 return Attribute(name, "nominal", values, place)
         # Some files give a range after the type, which Weka ignores too.
-        elif re.fullmatch(rf"({'|'.join(_NUMERIC)})\s*([\[(].*)?", kind, re.I):
+        elif re.fullmatch(r"(numeric|real|integer)\s*([\[(].*)?", kind, re.I):
             return Attribute(name, "numeric", [], place)
         elif other := re.fullmatch(r"(string)|(date)(\s.*)?", kind, re.I):
             return Attribute(name, (other[1] or other[2]).lower(), [], place)

@@ -15,8 +15,7 @@ from ..._utils.types import CSR
 from .._bunch import label_matrix, make_bunch
 from .._messages import Place, Source
 from .._source import as_sources
-from .label_files import parse_pair
-from .syntax import LIMITS, IdsPerLine, ParsedFile, parse_file
+from .syntax import LIMITS, IdsPerLine, ParsedFile, parse_file, parse_pair
 
 
 def load_xc(

@@ -1,4 +1,4 @@
-"""The lines of one Extreme Classification or LIBSVM file, as arrays."""
+"""The lines of Extreme Classification or LIBSVM files, as arrays."""
 
 import re
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from ..._kernels.libsvm import parse_lines
 from .._lines import read_blocks
-from .._messages import NO_ROWS, Place, Source, excerpt
+from .._messages import NO_ROWS, THRESHOLD_ADVICE, Place, Source, excerpt
 
 # Labels have the lowest limit because each gets an entry in ``target_names``.
 LIMITS = {"rows": 1_000_000_000, "features": 2_147_483_646, "labels": 50_000_000}
@@ -168,3 +168,43 @@ def _explain(before: str, rest: str) -> str:
     else:
         fault = "has a value that is not a finite number."
     return f"the feature {excerpt(word)} {fault} {_EXAMPLE}"
+
+
+def parse_pair(
+    features: Source, labels: Source, encoding: str | None, dtype: DTypeLike
+) -> tuple[ParsedFile, ParsedFile]:
+    """Parse a file of features and that of the same rows' labels, ``trn_X_Y.txt``."""
+    X = _parse_matrix(features, encoding, dtype, "features")
+    Y = _parse_matrix(labels, encoding, np.float64, "labels")
+    if X.header and Y.header and X.header.rows != Y.header.rows:
+        raise Place(labels, Y.header.line).error(
+            f"the header has {Y.header.rows:,} rows, but that of the features has "
+            f"{X.header.rows:,}. Check that the two files belong together."
+        )
+
+    is_true = Y.values == 1
+    if (is_graded := ~is_true & (Y.values != 0)).any():
+        entry = is_graded.argmax()
+        raise Place(labels, Y.features.line_of(entry)).error(
+            f"label {Y.features.ids[entry]} has the value {Y.values[entry]:g}, not 0 "
+            f"or 1. {THRESHOLD_ADVICE} If this file has the features, pass it as "
+            "source and the other as labels."
+        )
+    indptr = np.append(0, np.cumsum(is_true))[Y.features.indptr]
+    return X, Y._replace(labels=IdsPerLine(Y.features.ids[is_true], indptr))
+
+
+def _parse_matrix(
+    source: Source, encoding: str | None, dtype: DTypeLike, content: str
+) -> ParsedFile:
+    """Parse a file with two counts in its header, and only ``index:value`` pairs."""
+    file = parse_file(source, encoding, dtype, counts=("rows", content))
+    if file.header is None:
+        raise Place(source).error(
+            f"expected the header 'n_samples n_{content}'. With labels=, both files "
+            "need one, since a blank line may be a row."
+        )
+    if len(file.labels.ids):
+        cause = "with labels=, both files must have only pairs, such as '3:1 7:1'."
+        raise Place(source, file.labels.line_of(0)).error(cause)
+    return file
