@@ -24,7 +24,26 @@ LAYERS = [
     {"model_selection", "plotting"},
     {"_warm_up"},
 ]
-HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+PROBABILITY_LAYERS = [
+    {"_shared"},
+    {"_held_out"},
+    {"_contract"},
+    {"_classifier"},
+    {"_candidates"},
+    {"_tree", "_neighbors", "_precomputed"},
+    {"_adapter"},
+    {"_calibration", "_cross_fit"},
+    {"_wrapper"},
+    {"_calibrated", "_ensemble"},
+    {"__init__"},
+]
+
+
+def heights(layers):
+    return {name: height for height, names in enumerate(layers) for name in names}
+
+
+HEIGHT = heights(LAYERS)
 
 
 def imported(source, package):
@@ -60,6 +79,19 @@ def test_every_package_has_a_layer():
 def test_imports_point_down_the_layers():
     found = {parts: upward_imports(source, parts) for source, parts in modules()}
     assert {parts: names for parts, names in found.items() if names} == {}
+
+
+def test_imports_point_down_the_layers_of_probability():
+    height, prefix = heights(PROBABILITY_LAYERS), "skxmlc.probability."
+    upward = [
+        (parts, name)
+        for source, parts in modules()
+        if parts[0] == "probability"
+        for name in imported(source, ".".join(["skxmlc", *parts[:-1]]))
+        if name.startswith(prefix)
+        and height[name.removeprefix(prefix).split(".")[0]] > height[parts[1]]
+    ]
+    assert upward == []
 
 
 @pytest.mark.parametrize(
