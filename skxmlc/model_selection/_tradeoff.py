@@ -1,14 +1,15 @@
 """The trade-off between precision@k and a macro metric, from one set of base fits."""
 
 from collections.abc import Iterator
-from copy import deepcopy
-from dataclasses import dataclass
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from .._core.decision import Decision
 from .._core.training import Training
 from .._execution.blocks import Block
 from .._inputs.checks import as_numbers, check_number, check_sample_weight
@@ -17,13 +18,15 @@ from .._utils.docs import with_shared_docs
 from .._utils.pipelines import Unwrapped, transform, unwrap
 from .._utils.routing import requested_by
 from .._utils.sparse_structure import check_structure
+from .._utils.types import CSR, Estimator, Labels, Samples, Weights
+from ..objectives._combined import MetricLike
 from ..persistence import Saveable
 from ..probability._adapter.inspection import without_transformers
 from ..probability._held_out import HeldOut, deal_rows
 from ..rules import FrankWolfeMacroClassifier
-from ..rules._frank_wolfe import count_new_rows, fit_each_weight
+from ..rules._guard import tune_or_keep_top_k
 from ..rules._top_k import reweighting
-from ..rules._tuning import Tuner, count_held_out, fixed_policies, measure
+from ..rules._tuning import Policy, Tuner, count_held_out, measure
 
 _MACRO_WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
 # TopKClassifier's `label_weight` and `power`.
@@ -73,10 +76,10 @@ class TradeoffPath(Saveable):
     macro_weights: np.ndarray
     precision: np.ndarray
     macro: np.ndarray
-    estimators: list[Any]
+    estimators: list[Estimator]
     baselines: dict[str, tuple[float, float]]
     k: int
-    metric: Any
+    metric: MetricLike
 
     def __iter__(self) -> Iterator[dict[str, float]]:
         """Give a record for each point, as ``pandas.DataFrame`` takes them."""
@@ -102,7 +105,7 @@ class TradeoffPath(Saveable):
         allowed = self.precision >= (1 - loss) * self.precision[0]
         return int(np.where(allowed, self.macro, -np.inf).argmax())
 
-    def best_estimator(self, max_precision_loss: float = 1.0) -> Any:
+    def best_estimator(self, max_precision_loss: float = 1.0) -> Estimator:
         """Return the fitted classifier at `best_index`.
 
         Parameters
@@ -125,14 +128,14 @@ class TradeoffPath(Saveable):
 
 @with_shared_docs
 def tradeoff_path(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Estimator,
+    X: Samples,
+    y: Labels,
     *,
-    macro_weights: Any = None,
+    macro_weights: ArrayLike | None = None,
     n_splits: int = 3,
-    sample_weight: Any = None,
-    groups: Any = None,
+    sample_weight: Weights = None,
+    groups: ArrayLike | None = None,
 ) -> TradeoffPath:
     """Trace precision@k against a macro metric, and fit a classifier for each point.
 
@@ -197,30 +200,36 @@ def tradeoff_path(
     model = unwrap(clone(estimator), without_transformers)
     metadata = {"sample_weight": sample_weight, "groups": groups}
     X = _fit_transformers(model, as_rows(X), y, **metadata)
-    fit = fit_each_weight(model.classifier, X, y, weights.tolist(), **metadata)
-    rules, tuner, held_out, data = fit
-
-    tuned = _count_left_out(tuner, held_out, data, n_splits, weights.tolist())
-    for i, each in enumerate(rules):
+    fitter, data = model.classifier._prepare(X, y, **metadata)
+    tuner, held_out = model.classifier._hold_out(fitter, data)
+    model.classifier._finish(fitter)
+    rules = [copy(model.classifier).set_params(macro_weight=w) for w in weights]
+    # A copy, so that each use of the tuner draws from a RandomState what `fit` would.
+    policies = tune_or_keep_top_k(deepcopy(tuner), held_out, data, weights)
+    tuned = _count_left_out(tuner, held_out, data, n_splits, weights)
+    for i, (each, policy) in enumerate(zip(rules, policies, strict=True)):
+        each._keep(policy)
         if each.n_iter_ == 0:  # It kept plain top-k, which was tuned on no row.
-            (tuned[i],) = count_held_out([each._policy()], held_out, len(data))
-    fixed = fixed_policies(tuner.decision, _baselines(held_out.final_priors))
+            (tuned[i],) = count_held_out([policy], held_out, len(data))
+    fixed = _baselines(tuner.decision, held_out.final_priors)
     counts = np.concatenate([tuned, count_held_out(fixed, held_out, len(data))])
     estimators, k = list(map(model.ending_in, rules)), tuner.decision.k
     precision, macro, baselines = _points(counts, tuner.metric, k)
     return TradeoffPath(
-        weights, precision, macro, estimators, baselines, k, rule.metric
+        np.array(weights), precision, macro, estimators, baselines, k, rule.metric
     )
 
 
-def _check_macro_weights(given: Any) -> np.ndarray:
+def _check_macro_weights(given: ArrayLike | None) -> list[float]:
     weights = as_numbers(_MACRO_WEIGHTS if given is None else given, "macro_weights")
     if weights.ndim != 1 or not ((weights >= 0) & (weights <= 1)).all():
         raise ValueError(f"macro_weights must list numbers in [0, 1]; got {given!r}.")
-    return np.unique(np.append(weights, 0.0))
+    return np.unique(np.append(weights, 0.0)).tolist()
 
 
-def _fit_transformers(model: Unwrapped, X: Any, y: Any, **metadata: Any) -> Any:
+def _fit_transformers(
+    model: Unwrapped, X: Samples, y: Labels, **metadata: Weights
+) -> Samples:
     """Fit the steps before the rule in place, and return the rule's input."""
     check_structure(y, "y")
     for pipeline in model.pipelines:
@@ -247,12 +256,13 @@ def _count_left_out(
     return reduce(np.add, tuner.cross_count(held_out, weights, part_of, n_splits))
 
 
-def _baselines(priors: np.ndarray) -> list[np.ndarray | None]:
-    return [reweighting(*how, priors) for how in _BASELINES.values()]
+def _baselines(decision: Decision, priors: np.ndarray) -> list[Policy]:
+    rules = (reweighting(*how, priors) for how in _BASELINES.values())
+    return [Policy(replace(decision, coef=coef, at_most=False)) for coef in rules]
 
 
 def _points(
-    counts: np.ndarray, metric: Any, k: int, n_known: int | None = None
+    counts: np.ndarray, metric: MetricLike, k: int, n_known: int | None = None
 ) -> tuple:
     """Return precision, macro and baselines, from rules' and then baselines' counts."""
     points = [measure(each, metric, k, n_known) for each in counts]
@@ -261,10 +271,25 @@ def _points(
     return precision, macro, dict(zip(_BASELINES, points[n_rules:], strict=True))
 
 
-def remeasure(path: TradeoffPath, X: Any, Y: Any, sample_weight: Any) -> tuple:
+def remeasure(path: TradeoffPath, X: Samples, Y: CSR, sample_weight: Weights) -> tuple:
     """Return a path's `_points` on other rows, from one pass of the base."""
     rules = [unwrap(each).classifier for each in path.estimators]
-    X = transform(unwrap(path.estimators[0]).transformers, X)
-    rows = Block.of(X, Y, check_sample_weight(sample_weight, Y.shape[0]))
-    counts = count_new_rows(rules, _baselines(rules[0].priors_), rows)
-    return _points(counts, path.metric, path.k, len(rules[0].classes_))
+    first, policies = rules[0], [rule._policy() for rule in rules]
+    policies += _baselines(first._decision(), first.priors_)
+    # The rules share one calibrator, but one that kept plain top-k has none.
+    calibrator = next((each.calibrator for each in policies if each.calibrator), None)
+
+    def count(X: Samples, Y: CSR, weight: np.ndarray, draws: np.ndarray | None) -> list:
+        proba = first.base_._candidates(X, None, first.n_jobs)
+        raw = block = Block.of(proba, Y, weight)
+        if calibrator:
+            block = raw._replace(matrix=calibrator(proba, first.n_jobs))
+        return [p.count(block if p.calibrator else raw, draws) for p in policies]
+
+    X = first._check_X(transform(unwrap(path.estimators[0]).transformers, X))
+    weight, draws = (
+        check_sample_weight(sample_weight, Y.shape[0]),
+        first._draw(Y.shape[0]),
+    )
+    counts = np.sum(first.base_._map_blocks(count, X, Y, weight, draws), axis=0)
+    return _points(counts, path.metric, path.k, len(first.classes_))

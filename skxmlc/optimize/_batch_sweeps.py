@@ -15,12 +15,10 @@ from ..objectives import Objective
 from ..objectives._per_label import HitRatio
 from ._utility import Utility, check_finite
 
-_MEANS: dict[type, int] = {
+_KINDS: dict[type, int] = {
     objectives.BalancedAccuracy: ascent.BALANCED_ACCURACY,
     objectives.GMean: ascent.GMEAN,
     objectives.HMean: ascent.HMEAN,
-}
-_HIT_RATIOS: dict[type, int] = {
     objectives.Precision: ascent.F_MEASURE,
     objectives.Recall: ascent.F_MEASURE,
     objectives.FBeta: ascent.F_MEASURE,
@@ -144,10 +142,9 @@ def sweeps_for(
     objective: Objective, tally: LabelCounts
 ) -> CompiledSweeps | NumPySweeps:
     """Take the kernel where it applies. A subclass may compute something else."""
-    if isinstance(objective, HitRatio) and type(objective) in _HIT_RATIOS:
-        return CompiledSweeps(tally, _HIT_RATIOS[type(objective)], *objective._costs())
-    if type(objective) in _MEANS:
-        return CompiledSweeps(tally, _MEANS[type(objective)])
+    if type(objective) in _KINDS:
+        costs = objective._costs() if isinstance(objective, HitRatio) else ()
+        return CompiledSweeps(tally, _KINDS[type(objective)], *costs)
     if type(objective) is objectives.LinearGain:
         anywhere = np.ones((4, len(tally.value)))
         a, b = optimal_rule(objective.gradient(*anywhere) / tally.n_rows)[0].T.copy()

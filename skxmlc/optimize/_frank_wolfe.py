@@ -1,6 +1,7 @@
 """Frank-Wolfe over the confusion tensors that classifiers with a budget can reach."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -233,9 +234,7 @@ def _prune(
     for r in np.argsort([utility(each) for each in alone])[:-1]:
         others = weights * (np.arange(len(weights)) != r)
         others /= others.sum()
-        without = np.zeros_like(rates)
-        for i in np.flatnonzero(others):
-            without += others[i] * alone[i]
+        without = reduce(np.add, (others[i] * alone[i] for i in np.flatnonzero(others)))
         if utility(without) >= floor:
             weights, rates = others, without
     return weights, rates

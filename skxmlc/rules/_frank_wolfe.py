@@ -1,7 +1,6 @@
 """The randomised rule that maximises a macro metric at k."""
 
-from copy import copy, deepcopy
-from typing import Any
+from copy import deepcopy
 
 import numpy as np
 from scipy import sparse
@@ -11,12 +10,22 @@ from .._core.decision import Decision, is_at_most
 from .._core.ranking import Ranking
 from .._core.request import Request
 from .._core.training import Training
-from .._execution.blocks import Block
 from .._inputs.checks import check_flag, check_option
 from .._utils.docs import with_shared_docs
 from .._utils.rows import count_rows, stack_rows
-from .._utils.types import CSR, Matrix, Samples
-from ..optimize._frank_wolfe import FrankWolfeResult, check_stopping
+from .._utils.types import (
+    CSR,
+    CV,
+    Estimator,
+    LabelLists,
+    Matrix,
+    Memory,
+    Names,
+    Samples,
+    Seed,
+)
+from ..objectives._combined import MetricLike
+from ..optimize._frank_wolfe import check_stopping
 from ..optimize._mixture import RandomStream
 from ..optimize._sample import check_smoothing
 from ..optimize._utility import Utility
@@ -25,16 +34,7 @@ from ..probability._cross_fit import hold_out
 from ..probability._held_out import HeldOut
 from ._guard import tune_or_keep_top_k
 from ._rule import Rule
-from ._tuning import (
-    SAMPLINGS,
-    Policy,
-    Tuner,
-    count_block,
-    fixed_policies,
-    measure,
-    rule_of_each_row,
-    rule_weights,
-)
+from ._tuning import SAMPLINGS, Policy, Tuner, measure, rule_weights
 
 
 @with_shared_docs
@@ -157,12 +157,12 @@ class FrankWolfeMacroClassifier(Rule):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Estimator | None = None,
         *,
         k: int = 1,
-        metric: Any = "f1",
+        metric: MetricLike = "f1",
         macro_weight: float = 1.0,
-        cv: Any = 3,
+        cv: CV = 3,
         refit: bool = True,
         calibrate: bool = True,
         smoothing: float | str = "auto",
@@ -172,10 +172,10 @@ class FrankWolfeMacroClassifier(Rule):
         tol: float = 1e-6,
         base_mode: str = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
-        label_names: Any = None,
-        memory: Any = None,
+        label_names: Names = None,
+        memory: Memory = None,
     ) -> None:
         self.estimator = estimator
         self.k = k
@@ -197,18 +197,19 @@ class FrankWolfeMacroClassifier(Rule):
         self.memory = memory
 
     def _fit(self, fitter: BaseFitter, data: Training) -> None:
-        tuner, held_out = self._tuner(), self._hold_out(fitter, data)
-        (tuned,) = tune_or_keep_top_k(tuner, held_out, data, [self.macro_weight])
+        tuned = tune_or_keep_top_k(
+            *self._hold_out(fitter, data), data, [self.macro_weight]
+        )
         self._keep(*tuned)
 
-    def _tuner(self) -> Tuner:
-        """Check the parameters."""
+    def _hold_out(self, fitter: BaseFitter, data: Training) -> tuple[Tuner, HeldOut]:
+        """Check the parameters, then fit the base."""
         Utility(self.metric, self.macro_weight, self._k, len(self.classes_))
         check_stopping(self.max_iter, self.tol)
         self._at_most = is_at_most(self.budget)
         if self._at_most:
             self._refuse_abstaining_on_classes("budget='at_most'")
-        return Tuner(
+        tuner = Tuner(
             self._decision(),
             self.metric,
             check_flag(self.calibrate, "calibrate"),
@@ -220,14 +221,14 @@ class FrankWolfeMacroClassifier(Rule):
             self.random_state,
             self.verbose,
         )
-
-    def _hold_out(self, fitter: BaseFitter, data: Training) -> HeldOut:
         self.base_, held_out = hold_out(
             fitter, data, self.cv, self.refit, self.calibrate
         )
-        return held_out.without(data.excluded)
+        return tuner, held_out.without(data.excluded)
 
-    def _keep(self, policy: Policy, result: FrankWolfeResult) -> None:
+    def _keep(self, policy: Policy) -> None:
+        result = policy.result
+        assert result is not None
         self._calibrator, self._seed = policy.calibrator, policy.seed
         # As they are now: `score` must not follow a later `set_params`.
         self._metric, self._macro_weight = deepcopy(self.metric), self.macro_weight
@@ -238,8 +239,8 @@ class FrankWolfeMacroClassifier(Rule):
         self.duality_gap_ = result.duality_gap
         self.n_iter_ = result.n_iter
 
-    def _policy(self) -> Policy:
-        decision = self._decision(coef=self.mixture_.coef)
+    def _policy(self, request: Request | None = None) -> Policy:
+        decision = self._decision(request, self.mixture_.coef)
         weights = rule_weights(self.mixture_, self.best_rule_, self.sampling)
         return Policy(decision, self._calibrator, weights, self.sampling, self._seed)
 
@@ -248,12 +249,9 @@ class FrankWolfeMacroClassifier(Rule):
         return self._generator.random(n_rows) if sampling == "independent" else None
 
     def _decide(self, proba: Matrix, request: Request) -> Decision:
-        weights = rule_weights(self.mixture_, self.best_rule_, self.sampling)
-        draws = request.draws
-        rules = rule_of_each_row(weights, proba, self._seed, draws, self.n_jobs)
-        return self._decision(request, self.mixture_.coef, rules)
+        return self._policy(request).decide(proba, request.draws)
 
-    def inclusion_proba(self, X: Any, *, exclude: Any = None) -> Any:
+    def inclusion_proba(self, X: Samples, *, exclude: LabelLists = None) -> Matrix:
         """Compute the probability, over the draw of a rule, of predicting each label.
 
         Parameters
@@ -282,48 +280,7 @@ class FrankWolfeMacroClassifier(Rule):
         np.minimum(total.data, 1, out=total.data)
         return total
 
-    def _score_hits(self, hits: Ranking, Y: Any, weight: np.ndarray) -> float:
+    def _score_hits(self, hits: Ranking, Y: CSR, weight: np.ndarray) -> float:
         counts, share = count_confusion(hits, Y, weight), self._macro_weight
         precision, macro = measure(counts, self._metric, self._k, len(self.classes_))
         return (1 - share) * precision + share * macro
-
-
-def fit_each_weight(
-    rule: FrankWolfeMacroClassifier, X: Any, y: Any, weights: list[float], **params: Any
-) -> tuple[list[FrankWolfeMacroClassifier], Tuner, HeldOut, Training]:
-    """Return what `fit` gives for each macro weight, from one set of base fits.
-
-    What the rules were tuned with comes too, so that they can be judged.
-    """
-    fitter, data = rule._prepare(X, y, **params)
-    tuner, held_out = rule._tuner(), rule._hold_out(fitter, data)
-    rule._finish(fitter)
-    rules = [copy(rule).set_params(macro_weight=weight) for weight in weights]
-    # A copy, so that each use of the tuner draws from a RandomState what `fit` would.
-    all_tuned = tune_or_keep_top_k(deepcopy(tuner), held_out, data, weights)
-    for each, tuned in zip(rules, all_tuned, strict=True):
-        each._keep(*tuned)
-    return rules, tuner, held_out, data
-
-
-def count_new_rows(
-    rules: list[FrankWolfeMacroClassifier], fixed: list[np.ndarray | None], rows: Block
-) -> np.ndarray:
-    """Count rules that share a base, then `fixed` rules on its own probabilities."""
-    first, policies = rules[0], [rule._policy() for rule in rules]
-    policies += fixed_policies(first._decision(), fixed)
-    # The rules share one calibrator, but one that kept plain top-k has none.
-    calibrator = next((each.calibrator for each in policies if each.calibrator), None)
-
-    def count(X: Any, Y: Any, weight: np.ndarray, draws: Any) -> np.ndarray:
-        raw = block = Block.of(
-            first.base_._candidates(X, None, first.n_jobs), Y, weight
-        )
-        if calibrator:
-            block = raw._replace(matrix=calibrator(raw.matrix, first.n_jobs))
-        return np.concatenate(
-            [count_block(block if p.calibrator else raw, [p], draws) for p in policies]
-        )
-
-    X, draws = first._check_X(rows.matrix), first._draw(len(rows.weight))
-    return np.sum(first.base_._map_blocks(count, X, rows.Y, rows.weight, draws), axis=0)

@@ -15,7 +15,7 @@ from .._core.training import Training
 from .._inputs.label_matrix import as_row_counts
 from ..optimize._utility import Utility
 from ..probability._held_out import HeldOut, deal_rows
-from ._tuning import Policy, Tuned, Tuner, count_held_out
+from ._tuning import Policy, Tuner, count_held_out
 
 # A loss is clear if it exceeds this share of top-k's objective, and if chance alone
 # would give one as large with no more than this probability.
@@ -29,41 +29,31 @@ _LEAST_LUCK, _MOST_LUCK = 0.25, 0.9
 
 def tune_or_keep_top_k(
     tuner: Tuner, held_out: HeldOut, data: Training, macro_weights: list[float]
-) -> list[Tuned]:
+) -> list[Policy]:
     """Tune for each macro weight, and warn of those for which top-k is kept instead."""
+    tuned, calibrated = tuner.tune(held_out, macro_weights)
     if not tuner.calibrate and not any(tuner.smoothing):  # The algorithm as published.
-        return tuner.search(None, held_out, macro_weights)
-    tuned, counts = _tune_and_count(tuner, held_out, len(data), macro_weights)
+        return tuned
+    bare = [replace(policy, calibrator=None) for policy in tuned]
+    counts = count_held_out(bare, calibrated, len(data))
+    del calibrated
     (top_k,) = count_held_out([Policy(tuner.decision)], held_out, len(data))
-    row_weight = _typical(as_row_counts(data.weight))
+    # The mean weight of a row that is drawn in proportion to its weight.
+    rows = as_row_counts(data.weight)
+    row_weight = float(np.average(rows, weights=rows / rows.max()))
     doubtful = [
         weight
         for weight, its_counts in zip(macro_weights, counts, strict=True)
         if _is_doubtful(tuner, weight, its_counts, top_k, row_weight)
     ]
-    seeded = replace(tuner, random_state=tuned[0].policy.seed, verbose=0)
+    seeded = replace(tuner, random_state=tuned[0].seed, verbose=0)
     losses = _clear_losses(seeded, held_out, data, doubtful) if doubtful else {}
     if losses:
         _warn(losses)
-        plain = replace(seeded, smoothing=(0.0, 0.0), max_iter=0)
-        kept = plain.search(None, held_out, list(losses))
-        for weight, each in zip(losses, kept, strict=True):
-            tuned[macro_weights.index(weight)] = each
+        plain = replace(seeded, calibrate=False, smoothing=(0.0, 0.0), max_iter=0)
+        for weight in losses:
+            (tuned[macro_weights.index(weight)],), _ = plain.tune(held_out, [weight])
     return tuned
-
-
-def _tune_and_count(
-    tuner: Tuner, held_out: HeldOut, n_rows: int, macro_weights: list[float]
-) -> tuple[list[Tuned], np.ndarray]:
-    calibrator, calibrated = tuner.calibrated(held_out)
-    tuned = tuner.search(calibrator, calibrated, macro_weights)
-    policies = [replace(each.policy, calibrator=None) for each in tuned]
-    return tuned, count_held_out(policies, calibrated, n_rows)
-
-
-def _typical(weight: np.ndarray) -> float:
-    """Return the mean weight of a row that is drawn in proportion to its weight."""
-    return float(np.average(weight, weights=weight / weight.max()))
 
 
 def _objective(utility: Utility, counts: np.ndarray) -> float:
@@ -94,7 +84,7 @@ def _is_doubtful(
 
 
 def _clear_losses(
-    tuner: Tuner, held_out: HeldOut, data: Training, macro_weights: list[float]
+    tuner: Tuner, held_out: HeldOut, data: Training, weights: list[float]
 ) -> dict[float, tuple[float, float]]:
     """Return the objectives, tuned and of top-k, of the weights that clearly lose."""
     part_of = deal_rows(held_out, data, _N_PARTS, seed=0)
@@ -104,11 +94,9 @@ def _clear_losses(
     parts = (held_out.only(part_of == i) for i in range(n_parts))
     plain = [Policy(tuner.decision)]
     top_k = np.concatenate([count_held_out(plain, part, len(data)) for part in parts])
-    tuned = np.stack(
-        [*tuner.cross_count(held_out, macro_weights, part_of, _N_FOLDS)], 1
-    )
+    tuned = np.stack([*tuner.cross_count(held_out, weights, part_of, _N_FOLDS)], 1)
     losses = {}
-    for weight, counts in zip(macro_weights, tuned, strict=True):
+    for weight, counts in zip(weights, tuned, strict=True):
         utility = tuner.utility(weight, top_k.shape[-1])
         value, values = _jackknife(utility, counts)
         baseline, baselines = _jackknife(utility, top_k)

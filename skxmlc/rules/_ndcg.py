@@ -1,19 +1,17 @@
 """The Bayes-optimal ranking for NDCG@k, and for instance recall@k."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .._core.decision import Decision, linear_rule
+from .._core.decision import linear_rule
 from .._core.exclusion import without_excluded
 from .._core.ranking import Ranking
-from .._core.request import Request
 from .._core.training import Training
 from .._inputs.checks import check_option
 from .._inputs.label_matrix import as_row_counts, label_counts
 from .._utils.docs import with_shared_docs
-from .._utils.types import Matrix
+from .._utils.types import CSR, Estimator, Memory, Names, Seed
 from ..metrics._ranking import row_dcg
 from ..metrics._row_weights import worth_of_a_hit
 from ..probability._adapter.adapter import BaseAdapter
@@ -78,16 +76,16 @@ class NDCGOptimalClassifier(Rule):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Estimator | None = None,
         *,
         k: int = 1,
         metric: str = "ndcg",
         base_mode: str = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
-        label_names: Any = None,
-        memory: Any = None,
+        label_names: Names = None,
+        memory: Memory = None,
     ) -> None:
         self.estimator = estimator
         self.k = k
@@ -117,13 +115,10 @@ class NDCGOptimalClassifier(Rule):
             scaled = weight * worth / np.average(worth, weights=weight)
             self.weighted_base_ = fitter.fit(replace(data, weight=scaled))
 
-    def _decide(self, proba: Matrix, request: Request) -> Decision:
-        return self._decision(request, self._coef)
-
     def _ranked_base(self) -> BaseAdapter:
         return self.weighted_base_
 
-    def _score_hits(self, hits: Ranking, Y: Any, weight: np.ndarray) -> float:
+    def _score_hits(self, hits: Ranking, Y: CSR, weight: np.ndarray) -> float:
         gains = hits.row_sums() if self._metric == "recall" else row_dcg(hits)
         return np.average(
             gains * worth_of_a_hit(Y, self._k, self._metric), weights=weight

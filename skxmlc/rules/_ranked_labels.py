@@ -1,32 +1,33 @@
 """Predictions in the form that people read."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.ranking import Ranking
 from .._inputs.features import as_rows
+from .._inputs.names import as_list
 from .._utils.docs import with_shared_docs
 from .._utils.fitting import require_fitted
 from .._utils.pipelines import transform, unwrap
+from .._utils.types import Estimator, LabelLists, Names, Samples
 from ._rule import Rule
 
 
 @with_shared_docs
 def ranked_labels(
-    model: Any,
-    X: Any,
-    names: Any = None,
+    model: Estimator,
+    X: Samples,
+    names: Names = None,
     *,
     k: int | None = None,
-    exclude: Any = None,
-    include: Any = None,
+    exclude: LabelLists = None,
+    include: LabelLists = None,
     min_proba: float | None = None,
     order: str = "rule",
-) -> list[list[tuple[Any, float]]]:
+) -> list[list[tuple[Hashable, float]]]:
     """List each row's predicted labels with their probabilities, best first.
 
     By default the order is the rule's, so the probabilities need not descend. A label
@@ -95,7 +96,7 @@ def ranked_labels(
     return [pairs[start:stop] for start, stop in pairwise(indptr.tolist())]
 
 
-def _check_names(rule: Rule, names: Any) -> np.ndarray:
+def _check_names(rule: Rule, names: Names) -> np.ndarray:
     """Return what to call each label."""
     if names is None:
         return getattr(rule, "label_names_", rule.classes_)
@@ -106,7 +107,7 @@ def _check_names(rule: Rule, names: Any) -> np.ndarray:
                 "If they are the names, invert the dict."
             )
         names = [names[label] for label in rule.classes_]
-    names = names.tolist() if hasattr(names, "tolist") else list(names)
+    names = as_list(names)
     if len(names) != len(rule.classes_):
         raise ValueError(
             f"names has {len(names)} items, but the model has {len(rule.classes_)} "

@@ -20,7 +20,16 @@ from .._utils.docs import with_shared_docs
 from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import to_dense, with_further_entries
-from .._utils.types import LabelLists, Matrix, Samples
+from .._utils.types import (
+    CSR,
+    Estimator,
+    LabelLists,
+    Labels,
+    Matrix,
+    Predicted,
+    Samples,
+    Weights,
+)
 from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
 from ..probability._wrapper import Wrapper
@@ -32,11 +41,11 @@ Answer = TypeVar("Answer")
 class Rule(Wrapper, Ranker):
     """A base's probabilities, followed by the top k of a linear function of them.
 
-    A rule defines three methods: `_fit`, which sets ``base_``, `_decide` and
-    `_score_hits`.
+    A rule defines `_score_hits`, and `_fit`, which sets ``base_`` and ``_coef``.
     """
 
     k: int
+    _coef: np.ndarray | None
     # What lets a slot stay empty, in the rules that have such a parameter.
     _min_proba: float | None = None
     _at_most = False
@@ -45,9 +54,9 @@ class Rule(Wrapper, Ranker):
     __metadata_request__predict: ClassVar = {"k": True, "exclude": True}
     __metadata_request__decision_function: ClassVar = {"exclude": True}
 
-    @abstractmethod
     def _decide(self, proba: Matrix, request: Request) -> Decision:
         """Return how to choose for a block of rows, given its usual probabilities."""
+        return self._decision(request, self._coef)
 
     def _ranked_base(self) -> BaseAdapter:
         """Return the base whose probabilities the rule ranks."""
@@ -58,7 +67,7 @@ class Rule(Wrapper, Ranker):
         return None
 
     @abstractmethod
-    def _score_hits(self, hits: Ranking, Y: Any, weight: np.ndarray) -> float:
+    def _score_hits(self, hits: Ranking, Y: CSR, weight: np.ndarray) -> float:
         """Return the rule's own metric, given which of the chosen labels are true."""
 
     def _remember_rows(self, data: Training) -> None:
@@ -83,17 +92,14 @@ class Rule(Wrapper, Ranker):
             )
 
     def _decision(
-        self,
-        request: Request | None = None,
-        coef: np.ndarray | None = None,
-        row_rules: np.ndarray | None = None,
+        self, request: Request | None = None, coef: np.ndarray | None = None
     ) -> Decision:
         """Return the top k under some linear rules, with short rows filled."""
         min_proba = request.min_proba if request else None
         return Decision(
             request.k if request else self._k,
             coef,
-            row_rules,
+            None,
             self._fallback,
             self._min_proba if min_proba is None else min_proba,
             self._at_most,
@@ -150,7 +156,9 @@ class Rule(Wrapper, Ranker):
     def _map_scores(self, function: Callable, X: Samples, exclude: LabelLists) -> list:
         return self._answer(lambda *b: function(self._scores(*b)), X, exclude=exclude)
 
-    def predict(self, X: Any, *, k: int | None = None, exclude: Any = None) -> Any:
+    def predict(
+        self, X: Samples, *, k: int | None = None, exclude: LabelLists = None
+    ) -> Predicted:
         """Choose k labels for each row.
 
         Parameters
@@ -176,7 +184,7 @@ class Rule(Wrapper, Ranker):
             return self.classes_[chosen.labels]
         return self._in_form_of_y(chosen)
 
-    def decision_function(self, X: Any, *, exclude: Any = None) -> Any:
+    def decision_function(self, X: Samples, *, exclude: LabelLists = None) -> Matrix:
         """Compute the scores whose top k is `predict`.
 
         Parameters
@@ -199,7 +207,12 @@ class Rule(Wrapper, Ranker):
         return self._output(scores, self._stays_sparse(scores), -np.inf)
 
     def score(
-        self, X: Any, y: Any, sample_weight: Any = None, *, exclude: Any = None
+        self,
+        X: Samples,
+        y: Labels,
+        sample_weight: Weights = None,
+        *,
+        exclude: LabelLists = None,
     ) -> float:
         """Compute the metric that this rule optimises.
 
@@ -235,7 +248,7 @@ def _require_a_class(has_one: np.ndarray) -> None:
         )
 
 
-def fitted_k(model: Any) -> int:
+def fitted_k(model: Estimator) -> int:
     """Return the k that a rule was fitted for, also inside a Pipeline or search."""
     rule = unwrap(model).classifier
     if not isinstance(rule, Rule):

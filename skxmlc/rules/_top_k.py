@@ -1,19 +1,17 @@
 """Top k of the probabilities, optionally re-weighted toward rare labels."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .._core.decision import Decision, linear_rule
+from .._core.decision import linear_rule
 from .._core.ranking import Ranking
-from .._core.request import Request
 from .._core.training import Training
 from .._inputs.checks import check_number, check_option
 from .._inputs.label_matrix import as_row_counts
 from .._inputs.per_label import check_per_label
 from .._utils.docs import with_shared_docs
-from .._utils.types import Matrix
+from .._utils.types import CSR, Estimator, Memory, Names, PerLabelValues, Seed
 from ..metrics import inverse_propensity
 from ..probability._adapter.fitter import BaseFitter
 from ..probability._cross_fit import hold_out
@@ -74,18 +72,18 @@ class TopKClassifier(Rule):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Estimator | None = None,
         *,
         k: int = 1,
-        label_weight: Any = None,
+        label_weight: str | PerLabelValues | None = None,
         power: float = 0.5,
         min_proba: float | None = None,
         base_mode: str = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
-        label_names: Any = None,
-        memory: Any = None,
+        label_names: Names = None,
+        memory: Memory = None,
     ) -> None:
         self.estimator = estimator
         self.k = k
@@ -116,15 +114,15 @@ class TopKClassifier(Rule):
     def _offers_held_out(self) -> bool:
         return True  # Its probabilities are those of its base, which is asked in turn.
 
-    def _decide(self, proba: Matrix, request: Request) -> Decision:
-        return self._decision(request, self._coef)
-
-    def _score_hits(self, hits: Ranking, Y: Any, weight: np.ndarray) -> float:
+    def _score_hits(self, hits: Ranking, Y: CSR, weight: np.ndarray) -> float:
         return np.average(hits.row_sums() / self._k, weights=weight)
 
 
 def reweighting(
-    label_weight: Any, power: float, pi: np.ndarray, data: Training | None = None
+    label_weight: str | PerLabelValues | None,
+    power: float,
+    pi: np.ndarray,
+    data: Training | None = None,
 ) -> np.ndarray | None:
     """Return the linear rule of a `label_weight`. Most named ones need no `data`."""
     if label_weight is None:
