@@ -76,13 +76,11 @@ class Blocks:
     module's own and leave its arguments unchanged, since it may run in another process.
     """
 
-    n_jobs: int | None = 1
-
-    def __init__(self, blocks: Iterable, n_jobs: int | None = 1) -> None:
-        self._blocks, self.n_jobs = list(blocks), n_jobs
+    def __init__(self, parts: Iterable, n_jobs: int | None = 1) -> None:
+        self._parts, self.n_jobs = list(parts), n_jobs
 
     def __iter__(self) -> Iterator:
-        return iter(self._blocks)
+        return iter(self._parts)
 
     def map(self, function: Callable, *args: object) -> "Blocks":
         """Return the results as blocks, kept where these are."""
@@ -97,7 +95,7 @@ class Blocks:
         return reduce(add_up, self._results(function, *args))
 
     def _results(self, function: Callable, *args: object) -> Iterable:
-        n_threads = min(thread_count(self.n_jobs), len(self._blocks))
+        n_threads = min(thread_count(self.n_jobs), len(self._parts))
         return map_threads(lambda block: function(block, *args), self, n_threads)
 
     def threaded(self, n_jobs: int | None) -> "Blocks":
@@ -137,29 +135,26 @@ def _cut(block: Block) -> list[Block]:
 class MappedBlocks(Blocks):
     """Blocks made anew from a memory-mapped file on each pass, and never all held."""
 
-    def __init__(
-        self, makers: Iterable[Callable[[], object]], n_jobs: int | None = 1
-    ) -> None:
-        self._makers, self.n_jobs = list(makers), n_jobs
+    _parts: list[Callable[[], object]]  # Each makes a block.
 
     def __iter__(self) -> Iterator:
-        return (make() for make in self._makers)
+        return (make() for make in self._parts)
 
     def _results(self, function: Callable, *args: object) -> Iterator:
         # A thread holds one block at a time, and only a few results await their sum.
         n_threads = min(thread_count(self.n_jobs), _MOST_MAPPED_AT_ONCE)
         apply = partial(_apply, function, args)
         step = 4 * n_threads if n_threads > 1 else 1
-        for some in row_ranges(len(self._makers), step):
-            yield from map_threads(apply, self._makers[some], n_threads)
+        for some in row_ranges(len(self._parts), step):
+            yield from map_threads(apply, self._parts[some], n_threads)
 
     def threaded(self, n_jobs: int | None) -> Blocks:
         """Return the same blocks, visited on threads."""
-        return MappedBlocks(self._makers, n_jobs)
+        return MappedBlocks(self._parts, n_jobs)
 
     def map(self, function: Callable, *args: object) -> Blocks:
         """Return blocks that apply the function whenever they are visited."""
-        makers = (partial(_apply, function, args, make) for make in self._makers)
+        makers = (partial(_apply, function, args, make) for make in self._parts)
         return MappedBlocks(makers, self.n_jobs)
 
     def spilled(self) -> Blocks:
@@ -186,11 +181,10 @@ class DaskBlocks(Blocks):
     scheduler cannot spill, so there they are made anew on each pass.
     """
 
-    def __init__(self, blocks: list[LazyBlock]) -> None:
-        self._lazy = blocks
+    _parts: list[LazyBlock]
 
     def __iter__(self) -> Iterator:
-        return (compute([block.build()])[0] for block in self._lazy)
+        return (compute([block.build()])[0] for block in self._parts)
 
     @classmethod
     def _of(cls, tasks: list) -> "DaskBlocks":
@@ -200,20 +194,20 @@ class DaskBlocks(Blocks):
 
     def map(self, function: Callable, *args: object) -> Blocks:
         """Return the results as blocks, each on the worker that made it."""
-        tasks, _ = calls_near(self._lazy, function, args, strict=False)
+        tasks, _ = calls_near(self._parts, function, args, strict=False)
         return self._of(tasks if current_client() is None else persist(tasks))
 
     def gather(self, function: Callable, *args: object) -> list:
         """Return the results, in order."""
-        return compute_in_place(self._lazy, function, args)
+        return compute_in_place(self._parts, function, args)
 
     def sum(self, function: Callable[..., tuple], *args: object) -> tuple:
         """Add the results on the workers, in an order that the blocks alone fix."""
-        return compute_in_place(self._lazy, function, args, _total)[0]
+        return compute_in_place(self._parts, function, args, _total)[0]
 
     def kept(self) -> Blocks:
         """Return blocks that are not made anew on each pass."""
-        return self._of(persist([block.build() for block in self._lazy]))
+        return self._of(persist([block.build() for block in self._parts]))
 
     def threaded(self, n_jobs: int | None) -> Blocks:
         """Return the same blocks, since Dask has threads of its own."""
@@ -223,8 +217,7 @@ class DaskBlocks(Blocks):
 def _total(terms: list) -> list:
     """Reduce tasks to the one that gives their sum."""
     while len(terms) > 1:
-        starts = range(0, len(terms), _FAN_IN)
-        terms = [task(add_up, *terms[i : i + _FAN_IN]) for i in starts]
+        terms = [task(add_up, *terms[some]) for some in row_ranges(len(terms), _FAN_IN)]
     return terms
 
 

@@ -187,8 +187,7 @@ def start(tasks: list[Delayed]) -> list[Future]:
 
 def unpack(payloads: Sequence[_Payload]) -> list:
     """Return the results of tasks. Their warnings are given here, once each."""
-    warned: list[_Warning] = [w for payload in payloads for w in payload.warned]
-    for warning in dict.fromkeys(warned):
+    for warning in dict.fromkeys(w for payload in payloads for w in payload.warned):
         warnings.warn_explicit(*warning, registry=_WARNED)
     return [payload.value for payload in payloads]
 

@@ -25,18 +25,13 @@ def is_dask_array(matrix: object) -> bool:
     return isinstance(matrix, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
-def is_memory_mapped(matrix: Any) -> bool:
-    """Tell whether an array, or a CSR matrix's values, lie in a mapped file."""
+def is_out_of_core(matrix: Any) -> bool:
+    """Tell whether a matrix must be visited a block of rows at a time."""
     is_csr = sparse.issparse(matrix) and matrix.format == "csr"
     owner = matrix.data if is_csr else matrix
     while isinstance(owner, np.ndarray):
         owner = owner.base
-    return isinstance(owner, mmap.mmap)
-
-
-def is_out_of_core(matrix: Any) -> bool:
-    """Tell whether a matrix must be visited a block of rows at a time."""
-    if is_memory_mapped(matrix):
+    if isinstance(owner, mmap.mmap):
         return matrix.ndim == 2 and len(mapped_ranges(matrix)) > 1
     return is_dask_array(matrix)
 

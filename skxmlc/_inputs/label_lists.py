@@ -62,12 +62,8 @@ def _is_table(value: Any) -> bool:
         if value.ndim != 2 or value.dtype.kind not in "biuf":
             return False
         # Three distinct labels are not all 0 or 1.
-        is_wide = (
-            value.shape[1] > 2
-            and value.min(initial=0) == 0
-            and value.max(initial=0) <= 1
-        )
-        return value.dtype.kind in "bf" or is_wide
+        is_binary = value.min(initial=0) == 0 and value.max(initial=0) <= 1
+        return value.dtype.kind in "bf" or (is_binary and value.shape[1] > 2)
     return column_names(value) is not None
 
 

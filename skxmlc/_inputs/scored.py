@@ -59,10 +59,9 @@ def scored_labels(model: Estimator, get_X: GetX) -> LabelAxis:
     opened = unwrap(model)
 
     def get_input() -> Samples | None:
-        X, steps = get_X(), opened.transformers
-        return (
-            X if X is None or not steps else transform(steps, select_rows(X, slice(1)))
-        )
+        if (X := get_X()) is None or not opened.transformers:
+            return X
+        return transform(opened.transformers, select_rows(X, slice(1)))
 
     if isinstance(opened.classifier, Labelled):
         return opened.classifier._scored_labels(get_input)

@@ -113,9 +113,11 @@ class Target:
             return replace(self, names=names, named_by="label_names")
         target = self.in_columns(names)
         if target.n_labels > len(names):
+            row = entry_rows(target.Y)[target.Y.indices == len(names)][0]
+            label = target.names_or_numbers.tolist()[len(names)]
             raise ValueError(
-                f"{target.describe(len(names))}, which is not in label_names. Add it "
-                "there, or remove it from y."
+                f"Row {row} of y has the label {label!r}, which is not in label_names. "
+                "Add it there, or remove it from y."
             )
         return replace(target, named_by="label_names")
 
@@ -162,13 +164,6 @@ class Target:
             return self.classes[self.Y.indices]
         Y = sparse.csr_matrix(self.Y, dtype=np.int64, copy=True)
         return Y.toarray() if self.form == "dense" else Y
-
-    def describe(self, column: int) -> str:
-        """Start a message about the first row that has a label."""
-        row = entry_rows(self.Y)[self.Y.indices == column][0]
-        return (
-            f"Row {row} of y has the label {self.names_or_numbers.tolist()[column]!r}"
-        )
 
     def shares(self, names: np.ndarray) -> bool:
         """Tell whether any of the labels is among `names`."""

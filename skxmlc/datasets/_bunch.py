@@ -19,17 +19,14 @@ def label_matrix(labels: np.ndarray, indptr: np.ndarray, n_labels: int) -> CSR:
 def make_bunch(
     data: object, target: CSR | None, names: np.ndarray, **more: object
 ) -> Bunch:
-    """Return a reader's Bunch, which also lists each row's labels by name."""
-    tags = None if target is None else _tags_per_row(target, names)
-    return Bunch(data=data, target=target, target_names=names, tags=tags, **more)
-
-
-def _tags_per_row(target: CSR, names: np.ndarray) -> list[list[str]] | list[set[int]]:
-    """Return the names of the entries in each row of a 0/1 CSR matrix.
+    """Return a reader's Bunch, which also lists each row's labels by name.
 
     Integer ids come in sets, because lists of integers could be the rows of a matrix
     and the estimators refuse them as tags.
     """
-    target.sort_indices()
-    rows = tag_lists(target.indices, target.indptr, names)
-    return list(map(set, rows)) if names.dtype.kind == "i" else rows
+    tags: list | None = None
+    if target is not None:
+        target.sort_indices()
+        rows = tag_lists(target.indices, target.indptr, names)
+        tags = list(map(set, rows)) if names.dtype.kind == "i" else rows
+    return Bunch(data=data, target=target, target_names=names, tags=tags, **more)

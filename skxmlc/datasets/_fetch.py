@@ -40,17 +40,14 @@ class _Remote(NamedTuple):
     n_rows: tuple[int, int]
 
 
+def _of_mulan(name: str, n_rows: tuple[int, int]) -> _Remote:
+    files = f"{name}-train.arff", f"{name}-test.arff", f"{name}.xml"
+    return _Remote(f"{_MULAN}/{name}", files, n_rows)
+
+
 _REMOTES = {
-    "bibtex": _Remote(
-        f"{_MULAN}/bibtex",
-        ("bibtex-train.arff", "bibtex-test.arff", "bibtex.xml"),
-        (4_880, 2_515),
-    ),
-    "delicious": _Remote(
-        f"{_MULAN}/delicious",
-        ("delicious-train.arff", "delicious-test.arff", "delicious.xml"),
-        (12_920, 3_185),
-    ),
+    "bibtex": _of_mulan("bibtex", (4_880, 2_515)),
+    "delicious": _of_mulan("delicious", (12_920, 3_185)),
     "eurlex-4k": _Remote(
         _LIBSVM,
         ("eurlex_tfidf_train.svm.bz2", "eurlex_tfidf_test.svm.bz2"),
@@ -241,24 +238,20 @@ def _read(remote: _Remote, paths: list[Path], return_X_y: bool) -> list[Bunch]:
 
 
 def _download(url: str, n_retries: int, delay: float) -> bytes:
-    """Return the content at `url`, trying up to `n_retries` more times."""
+    """Return the content at `url`, trying again after a failure that may pass."""
     while True:
         try:
             with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
                 # Unlike a read in parts, this raises if the content stops early.
                 return response.read()
         except (OSError, HTTPException) as error:
+            reason = getattr(error, "reason", None)
+            may_pass = not isinstance(reason, ssl.SSLCertVerificationError)
             if isinstance(error, HTTPError):
                 error.close()
-            if n_retries == 0 or not _may_pass(error):
+                may_pass = error.code in (408, 429) or error.code >= 500
+            if n_retries == 0 or not may_pass:
                 raise
             warnings.warn(f"Retry downloading {url} after: {error}", stacklevel=4)
         n_retries -= 1
         time.sleep(delay)
-
-
-def _may_pass(error: Exception) -> bool:
-    """Tell a passing failure from an answer that would be the same next time."""
-    if isinstance(error, HTTPError):
-        return error.code in (408, 429) or error.code >= 500
-    return not isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError)

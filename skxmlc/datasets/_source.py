@@ -15,10 +15,11 @@ from typing import IO, Any, TypeGuard
 
 from ._messages import Place, Source
 
-_DECOMPRESSORS: dict[bytes, Callable] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
+# By suffix: how the content starts, and what opens it.
+COMPRESSIONS: dict[str, tuple[bytes, Callable]] = {
+    ".gz": (rb"\x1f\x8b", gzip.open),
+    ".bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
+    ".xz": (rb"\xfd7zXZ\x00", lzma.open),
 }
 # Folders, macOS's metadata, and the row lists of the Extreme Classification Repository.
 _NOT_DATA = re.compile(r"/$|^__MACOSX/|\.DS_Store$|_(tr|tst)Split\.txt$")
@@ -66,7 +67,7 @@ def open_source(source: Source, encoding: str | None) -> Iterator[IO]:
             file = io.BufferedReader(_Borrowed(file))
             if file.peek().startswith(b"PK\x03\x04"):
                 file = io.BufferedReader(_Borrowed(_unzip(source, file.read())))
-            for signature, decompress in _DECOMPRESSORS.items():
+            for signature, decompress in COMPRESSIONS.values():
                 if re.match(signature, file.peek()):
                     file = io.BufferedReader(_Borrowed(decompress(file)))
             marked = json.detect_encoding(file.peek())

@@ -12,7 +12,7 @@ from typing import Any
 from scipy import sparse
 
 from . import _migrations
-from ._integrity import blaming_the_file, check_integrity
+from ._integrity import CHECKS, blaming_the_file
 
 __all__ = ["FORMAT", "restore"]
 
@@ -87,7 +87,9 @@ class Saveable:
         version = _check_version(state.pop(_FORMAT_KEY, FORMAT))
         state = _migrate(type(self), state, version)
         getattr(super(), "__setstate__", vars(self).update)(state)
-        check_integrity(self, _lineage(type(self)))
+        with blaming_the_file(type(self)):
+            for name in filter(CHECKS.__contains__, _lineage(type(self))):
+                CHECKS[name](self)
 
 
 def saveable_record(cls: Any) -> Any:
@@ -136,7 +138,7 @@ def _find_class(name: str) -> Any:
         ) from None
 
 
-def _check_version(version: Any) -> int:
+def _check_version(version: object) -> int:
     if not isinstance(version, int) or version < 1:
         raise ValueError(f"The saved object is damaged: its format is {version!r}.")
     if version > FORMAT:

@@ -12,16 +12,16 @@ import numpy as np
 from .._kernels.simd import WIDTH
 
 
-def _require(holds: Any, name: str) -> None:
+def _require(holds: object, name: str) -> None:
     if not holds:
         raise ValueError(f"{name} does not fit the rest")
 
 
-def _check_array(array: Any, name: str, dtype: Any, *shape: int) -> None:
+def _check_array(array: np.ndarray, name: str, dtype: type, *shape: int) -> None:
     _require(np.issubdtype(array.dtype, dtype) and array.shape == shape, name)
 
 
-def _check_indices(indices: Any, name: str, length: int, limit: int) -> None:
+def _check_indices(indices: np.ndarray, name: str, length: int, limit: int) -> None:
     _check_array(indices, name, np.integer, length)
     _require(length == 0 or 0 <= indices.min() <= indices.max() < limit, name)
 
@@ -58,7 +58,7 @@ def _check_level(level: Any, n_nodes: int, n_features: int) -> int:
     return n_children.sum()
 
 
-def _check_columns(columns: Any, n_features: int) -> None:
+def _check_columns(columns: np.ndarray, n_features: int) -> None:
     _check_indices(columns, "columns", len(columns), n_features)
     _require(columns.dtype == np.int32 and (np.diff(columns) > 0).all(), "columns")
 
@@ -82,11 +82,10 @@ def _check_scaling(scaling: Any, n_features: int) -> None:
 
 def _check_kept_columns(model: Any) -> int:
     """Check which columns of X a model keeps, and return how many it then sees."""
-    n_features = model.n_features_in_
-    if (columns := model._columns) is not None:
-        _check_columns(columns, n_features)
-        n_features = len(columns) + 1
-    return n_features
+    if model._columns is None:
+        return model.n_features_in_
+    _check_columns(model._columns, model.n_features_in_)
+    return len(model._columns) + 1
 
 
 def _check_label_tree(model: Any) -> None:
@@ -230,7 +229,7 @@ def _check_labels(model: Any) -> None:
         _require(len(model.label_names_) == len(model.classes_), "label_names_")
 
 
-_CHECKS: dict[str, Callable[[Any], None]] = {
+CHECKS: dict[str, Callable[[Any], None]] = {
     "BaseAdapter": _check_adapter,
     "Ensemble": _check_ensemble,
     "Rule": _check_rule,
@@ -257,11 +256,3 @@ def blaming_the_file(cls: type) -> Iterator[None]:
             f"The saved {cls.__name__} is damaged: {error}. Load another copy of the "
             "file, or fit the model again."
         ) from error
-
-
-def check_integrity(loaded: Any, class_names: list[str]) -> None:
-    """Run the checks of each of the classes that a loaded object belongs to."""
-    with blaming_the_file(type(loaded)):
-        for name in class_names:
-            if name in _CHECKS:
-                _CHECKS[name](loaded)

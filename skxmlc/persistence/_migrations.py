@@ -20,19 +20,23 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
+from .. import persistence
 from .._utils.pipelines import unwrap
 
 
-def _keep_all_columns(state: dict[str, Any]) -> None:
-    if "_trees" in state:
-        state["_columns"] = None
+def _adding(name: str, value: object = None, beside: str = "") -> Callable:
+    """Make a step that sets an attribute, always or only `beside` a fitted one."""
+
+    def step(state: dict[str, Any]) -> None:
+        if not beside or beside in state:
+            state[name] = value
+
+    return step
 
 
 def _add_score_map(state: dict[str, Any]) -> None:
     """Format 1 took scores for probabilities, as a map without knots does."""
-    from . import restore  # The package imports this module.
-
-    state["score_map"] = restore("ScoreMap", 2, {"table": np.empty((3, 0))})
+    state["score_map"] = persistence.restore("ScoreMap", 2, {"table": np.empty((3, 0))})
     state["frequency_level"] = state.pop("place")
 
 
@@ -40,17 +44,12 @@ def _add_label_names(state: dict[str, Any]) -> None:
     state["label_names"] = None
     if "_multiclass" in state:
         is_classes, is_sparse = state.pop("_multiclass"), state.pop("_sparse_y")
-        state["_y_form"] = (
-            "classes" if is_classes else "sparse" if is_sparse else "dense"
-        )
+        matrix_form = "sparse" if is_sparse else "dense"
+        state["_y_form"] = "classes" if is_classes else matrix_form
     names = state.get("label_names_")
     # Format 1 kept the columns of an Arrow table, which are its data, as the names.
     if names is not None and (names.ndim != 1 or not isinstance(names[0], Hashable)):
         del state["label_names_"]
-
-
-def _add_kind(state: dict[str, Any]) -> None:
-    state["kind"] = "proba"
 
 
 def _add_memory_and_names(state: dict[str, Any]) -> None:
@@ -72,24 +71,18 @@ def _fix_own_metric(state: dict[str, Any]) -> None:
 
 
 def _request_exclude(state: dict[str, Any]) -> None:
-    state["_requests"] = {
-        "sample_weight": state.pop("_weight_request"),
-        "exclude": True,
-    }
+    of_weights = state.pop("_weight_request")
+    state["_requests"] = {"sample_weight": of_weights, "exclude": True}
 
 
 def _gather_label_axis(state: dict[str, Any]) -> None:
-    from . import restore
-
     if "classes_" not in state:
         return
     form, of_base = state["_y_form"], state.pop("_base_names", None)
-    names = (
-        state["classes_"] if form == "classes" else state.get("label_names_", of_base)
-    )
+    names = state.get("classes_" if form == "classes" else "label_names_", of_base)
     is_borrowed = names is not None and names is of_base
     axis = len(state["classes_"]), names, form != "tags", None, is_borrowed
-    state["_labels"] = restore("LabelAxis", 3)
+    state["_labels"] = persistence.restore("LabelAxis", 3)
     state["_labels"].__init__(*axis)
 
 
@@ -110,17 +103,10 @@ def _note_how_to_ask(state: dict[str, Any]) -> None:
     )
 
 
-def _add_centroids(state: dict[str, Any]) -> None:
-    if "_index" in state:
-        state["_centroids"] = None
-
-
 def _open_members(state: dict[str, Any]) -> None:
     """Format 2 kept each base in a holder, and could not tell cv=3 from the default."""
-    from . import restore
-
     if isinstance(state.get("cv"), int) and state["cv"] == 3:
-        state["cv"] = restore("DefaultFolds", 3, {})
+        state["cv"] = persistence.restore("DefaultFolds", 3, {})
     for i, member in enumerate(state.get("_members", [])):
         if hasattr(member, "centroids"):
             member.base.estimators_[0]._centroids = member.centroids
@@ -129,18 +115,18 @@ def _open_members(state: dict[str, Any]) -> None:
 
 # Keyed by the format that the step starts from, and the class's present name.
 STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
-    (1, "LabelTreeClassifier"): _keep_all_columns,
+    (1, "LabelTreeClassifier"): _adding("_columns", beside="_trees"),
     (1, "LabelClassifier"): _add_label_names,
     (1, "Wrapper"): _add_memory_and_names,
     (1, "Scorer"): _request_exclude,
     (1, "BaseAdapter"): _note_column_order,
     (1, "FrankWolfeMacroClassifier"): _fix_own_metric,
     (1, "Calibrator"): _add_score_map,
-    (1, "PrecomputedProbabilities"): _add_kind,
+    (1, "PrecomputedProbabilities"): _adding("kind", "proba"),
     (2, "LabelClassifier"): _gather_label_axis,
     (2, "Wrapper"): _move_score_names,
     (2, "BaseAdapter"): _note_how_to_ask,
-    (2, "MultilabelNeighborsClassifier"): _add_centroids,
+    (2, "MultilabelNeighborsClassifier"): _adding("_centroids", beside="_index"),
     (2, "Ensemble"): _open_members,
 }
 

@@ -1,13 +1,10 @@
 """Writing the formats of the Extreme Classification Repository and of LIBSVM."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,13 +16,8 @@ from ..._inputs.label_matrix import check_label_matrix
 from ..._utils.types import CSR, MatrixLike
 from .._lines import LONGEST_LINE
 from .._messages import Source
+from .._source import COMPRESSIONS
 from .syntax import LIMITS
-
-_COMPRESSORS: dict[str, Callable] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
 
 
 def dump_xc(X: MatrixLike, y: MatrixLike, file: Source, *, header: bool = True) -> None:
@@ -104,7 +96,7 @@ def _lines(X: CSR, Y: CSR, header: bool) -> Iterator[str]:
 
 def _write_path(path: Path, lines: Iterable[str]) -> None:
     """Write beside the path and then rename, so that a failure destroys nothing."""
-    opener = _COMPRESSORS.get(path.suffix.lower(), open)
+    _, opener = COMPRESSIONS.get(path.suffix.lower(), (b"", open))
 
     def write(destination: Path) -> None:
         with opener(destination, "wt", encoding="ascii", newline="\n") as stream:
