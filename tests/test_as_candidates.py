@@ -133,13 +133,13 @@ def test_bad_input_is_refused(scores, options, message):
         as_candidates(scores, **options)
 
 
-@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("place", ["memory", "memory map"])
 def test_blocks_of_named_candidates_are_matched_by_name(place, tmp_path, monkeypatch):
     proba = np.random.default_rng(0).random((60, 4))
     frame = pd.DataFrame(proba, columns=["brie", "port", "rye", "sage"])
     tags = [[name] for name in frame.idxmax(axis=1)]
-    rule = TopKClassifier(PrecomputedProbabilities(), n_jobs=2).fit(frame, tags)
+    rule = TopKClassifier(PrecomputedProbabilities(), n_jobs=2)
+    rule.fit(as_candidates(frame), tags)
     reordered = as_candidates(frame.iloc[:, ::-1])
     monkeypatch.setattr(executor, "_ENTRIES_PER_THREAD", 50)
     if place == "memory map":
