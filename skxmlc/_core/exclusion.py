@@ -56,7 +56,7 @@ class Exclusion:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, key: Any) -> "Exclusion":
+    def __getitem__(self, key: object) -> "Exclusion":
         rows = key[0] if isinstance(key, tuple) else key
         return Exclusion(self.banned, self.listed[rows])
 

@@ -30,7 +30,7 @@ def track_features(
     return X
 
 
-def has_known_features(estimator: Any, X: Any) -> bool:
+def has_known_features(estimator: Estimator, X: Any) -> bool:
     """Tell if a matrix surely has the right columns, faster than scikit-learn does."""
     return (
         (sparse.issparse(X) or isinstance(X, np.ndarray))
@@ -39,7 +39,7 @@ def has_known_features(estimator: Any, X: Any) -> bool:
     )
 
 
-def as_rows(X: Any) -> Any:
+def as_rows(X: Samples) -> Any:
     """Return X in a form whose rows can be counted, and selected safely.
 
     A dense tensor stays one, since the base may want it so.
@@ -53,7 +53,7 @@ def as_rows(X: Any) -> Any:
     return X
 
 
-def in_column_order(table: Any, names: np.ndarray | None) -> Any:
+def in_column_order(table: Samples, names: np.ndarray | None) -> Any:
     """Put a frame of probabilities in the order of the labels that it had in `fit`."""
     own = column_names(table)
     if (

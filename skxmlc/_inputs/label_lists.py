@@ -67,7 +67,7 @@ def _is_table(value: Any) -> bool:
     return column_names(value) is not None
 
 
-def _is_nested(value: Any, items: list[Any], labels: LabelAxis) -> bool:
+def _is_nested(value: object, items: list[Hashable], labels: LabelAxis) -> bool:
     if isinstance(value, Set):
         return False
     rows: tuple[type, ...] = list, Set, np.ndarray
@@ -112,7 +112,7 @@ def _read_rows(
     return columns[columns >= 0], n_before[np.cumsum([0, *sizes], dtype=np.int64)]
 
 
-def _refuse_mask_of_labels(items: list[Any], name: str, labels: LabelAxis) -> None:
+def _refuse_mask_of_labels(items: list[Hashable], name: str, labels: LabelAxis) -> None:
     is_flags = any(isinstance(item, bool | np.bool_) for item in items[:1])
     is_wide = len(items) > 2 and len(items) == labels.size
     if is_flags or (is_wide and set(items) <= {0, 1}):

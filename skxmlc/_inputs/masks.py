@@ -13,7 +13,7 @@ def _has_mask(values: Any) -> bool:
     return np.ma.isMaskedArray(values) and np.ma.is_masked(values)
 
 
-def refuse_mask(values: Any, name: str) -> None:
+def refuse_mask(values: object, name: str) -> None:
     """Raise if an array, or a list of its rows, has masked cells."""
     if _has_mask(values):
         raise ValueError(

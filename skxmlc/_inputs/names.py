@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 
-def is_missing(value: Any) -> bool:
+def is_missing(value: object) -> bool:
     """Tell whether a value is None, NaN or pandas' NA."""
     same = value == value
     return value is None or (
@@ -23,7 +23,7 @@ def as_list(values: Any) -> list[Any]:
     return list(values)
 
 
-def as_names(values: Iterable[Any]) -> np.ndarray:
+def as_names(values: Iterable[object]) -> np.ndarray:
     """Return an array of Python objects, or of integers if all names are integers."""
     names = [name.item() if isinstance(name, np.generic) else name for name in values]
     is_number = names and all(type(name) is int and abs(name) < 2**63 for name in names)
@@ -39,7 +39,7 @@ def column_names(table: Any) -> np.ndarray | None:
     return np.asarray(table.column_names if is_arrow else table.columns, dtype=object)
 
 
-def fault_in(names: list[Any]) -> str | None:
+def fault_in(names: list[Hashable]) -> str | None:
     """Say why some names cannot stand for labels, if they cannot."""
     counts = Counter(names)
     if len(counts) < len(names):
@@ -48,7 +48,7 @@ def fault_in(names: list[Any]) -> str | None:
     return next((f"contains the missing value {name!r}" for name in missing), None)
 
 
-def check_names(values: Any, name: str) -> np.ndarray:
+def check_names(values: object, name: str) -> np.ndarray:
     """Validate a parameter that lists the names of labels."""
     if isinstance(values, str | bytes | Set | Mapping) or not np.iterable(values):
         raise TypeError(

@@ -265,7 +265,7 @@ def _is_column_of_classes(y: np.ndarray) -> bool:
 
 
 def _number_classes(
-    given: Any, y: np.ndarray, name: str
+    given: Labels, y: np.ndarray, name: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes of a 1-D y, and each row's position among them."""
     if len(y) == 0:

@@ -6,7 +6,7 @@ from typing import Any
 from scipy import sparse
 
 
-def is_tensor(value: Any) -> bool:
+def is_tensor(value: object) -> bool:
     """Tell a PyTorch tensor. There is none unless the user has imported torch."""
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 

@@ -13,7 +13,7 @@ def atomic_fit(fit: Fit) -> Fit:
     """Make `fit` start from a clean estimator, and undo itself if it fails."""
 
     @wraps(fit)
-    def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def wrapper(self: object, *args: object, **kwargs: object) -> object:
         before = dict(vars(self))
         for name in before:
             if name.endswith("_") and not name.endswith("__"):

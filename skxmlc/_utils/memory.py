@@ -12,6 +12,7 @@ import joblib
 import sklearn
 from scipy import sparse
 
+from .types import Seed
 from .version import __version__
 
 Result = TypeVar("Result")
@@ -30,12 +31,12 @@ def open_memory(memory: object) -> joblib.Memory | None:
     return None if memory.location is None else memory
 
 
-def repeatable(random_state: Any, memory: joblib.Memory | None) -> Any:
+def repeatable(random_state: Seed, memory: joblib.Memory | None) -> Seed:
     """Fix an open seed, since new folds in each fit would never be found in memory."""
     return 0 if random_state is None and memory is not None else random_state
 
 
-def contents(value: Any) -> Any:
+def contents(value: Any) -> object:
     """Describe a value by what it holds, where its pickle holds more or less.
 
     A sparse matrix also notes what has been checked about it, and a function is pickled
@@ -50,7 +51,9 @@ def contents(value: Any) -> Any:
     return sorted(map(repr, value)) if isinstance(value, frozenset) else value
 
 
-def remember(memory: joblib.Memory, key: Any, compute: Callable[[], Result]) -> Result:
+def remember(
+    memory: joblib.Memory, key: object, compute: Callable[[], Result]
+) -> Result:
     """Return what `compute` gave for this key before, or else call it."""
     setting = __version__, sklearn.__version__, sklearn.get_config()
     try:
@@ -74,7 +77,7 @@ def remember(memory: joblib.Memory, key: Any, compute: Callable[[], Result]) -> 
     return pickle.loads(saved)
 
 
-def _checksummed(digest: str, compute: Callable[[], Any]) -> tuple[int, bytes]:
+def _checksummed(digest: str, compute: Callable[[], object]) -> tuple[int, bytes]:
     """Add a checksum, since joblib would not notice damage inside an array."""
     saved = pickle.dumps(compute(), pickle.HIGHEST_PROTOCOL)
     return zlib.crc32(saved), saved

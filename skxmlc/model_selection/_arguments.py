@@ -81,7 +81,7 @@ def settle_labels(
 def resolve_names(scoring: Any) -> Any:
     """Replace names such as "precision@5" by scorers, and leave the rest."""
 
-    def is_ours(name: Any) -> bool:
+    def is_ours(name: object) -> bool:
         return isinstance(name, str) and "@" in name
 
     if isinstance(scoring, list | tuple | set) and any(map(is_ours, scoring)):

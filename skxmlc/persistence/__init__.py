@@ -64,7 +64,7 @@ def restore(kind: Any, version: int, fields: dict | None = None) -> Any:
 class Saveable:
     """Pickles through `restore`, and migrates and checks its state on loading."""
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)
         if _is_ours(cls):
             _CLASSES[_name(cls)] = cls
@@ -157,14 +157,14 @@ def _migrate(cls: type, state: dict[str, Any], version: int) -> dict[str, Any]:
     return state
 
 
-def _pack(value: Any) -> Any:
+def _pack(value: Any) -> object:
     """Take a CSR field apart, because SciPy's own pickles name its private modules."""
     if not sparse.issparse(value):
         return value
     return {"csr": (value.data, value.indices, value.indptr), "shape": value.shape}
 
 
-def _unpack(value: Any) -> Any:
+def _unpack(value: object) -> object:
     if not (isinstance(value, dict) and value.keys() == {"csr", "shape"}):
         return value
     return sparse.csr_array(value["csr"], shape=value["shape"])
