@@ -1,7 +1,7 @@
 """The time to predict a single row, beside PECOS in its predict-only mode.
 
 Each library runs in a process of its own, on one thread. They take turns, so that a
-slow spell of the machine falls on both.
+slow spell of the machine falls on both. The last two calls are of Frank-Wolfe too.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from common import print_header, print_row
 from scipy import sparse
 
 K, N_ROWS, N_TURNS = 5, 1000, 7
-MODELS = ["PECOS", "TopKClassifier", "FrankWolfeMacroClassifier"]
+MODELS = ["PECOS", "Top-k", "Frank-Wolfe", "with k=3", "ranked_labels"]
 
 
 def fit(name, X, Y, folder):
@@ -24,7 +25,12 @@ def fit(name, X, Y, folder):
     if name != "PECOS":
         import skxmlc
 
-        return getattr(skxmlc, name)(k=K, random_state=0).fit(X, Y).predict
+        is_top_k = name == "Top-k"
+        rule = skxmlc.TopKClassifier if is_top_k else skxmlc.FrankWolfeMacroClassifier
+        model = rule(k=K, random_state=0).fit(X, Y)
+        if name == "ranked_labels":
+            return partial(skxmlc.ranked_labels, model)
+        return partial(model.predict, k=3) if name == "with k=3" else model.predict
     from tree_worker import Pecos
 
     pecos = Pecos(X, Y, folder / name)
@@ -71,7 +77,7 @@ def compare(name, pecos_python):
         times = np.median([[*map(turn, workers)] for _ in range(N_TURNS)], axis=0)
         for worker in workers:
             worker.communicate()
-    print_row(name, *(f"{1000 * t:.3f}" for t in times), f"{times[-1] / times[0]:.2f}")
+    print_row(name, *(f"{1000 * t:.3f}" for t in times), f"{times[2] / times[0]:.2f}")
 
 
 if __name__ == "__main__":
@@ -83,7 +89,7 @@ if __name__ == "__main__":
     if args.serve:
         serve(args.serve[0], Path(args.serve[1]))
     else:
-        columns = "PECOS, ms", "Top-k, ms", "Frank-Wolfe, ms", "Frank-Wolfe / PECOS"
-        print_header("One row", *columns)
+        columns = [f"{model}, ms" for model in MODELS]
+        print_header("One row", *columns, "Frank-Wolfe / PECOS")
         for name in args.data:
             compare(name, args.pecos_python)

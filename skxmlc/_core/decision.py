@@ -91,7 +91,7 @@ class Decision:
 
     def fill(self, labels: np.ndarray) -> None:
         """Put the most frequent labels in the empty slots of `select`'s result."""
-        if labels[:, -1].min() >= 0:
+        if not np.count_nonzero(labels[:, -1] < 0):
             return
         fillers, excluded, priors = self.fallback, self.excluded, self.priors
         if priors is not None and (

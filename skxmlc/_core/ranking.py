@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._utils.rows import select_rows
-from .._utils.sparse import csr_from_parts, indicator_matrix
+from .._utils.sparse import csr_from_parts, filled_slots
 from .exclusion import Exclusion
 from .top_k import select
 
@@ -24,12 +24,7 @@ class Ranking(NamedTuple):
     @classmethod
     def of_slots(cls, labels: np.ndarray, values: np.ndarray) -> "Ranking":
         """Leave out the empty slots of `select`'s result."""
-        filled = labels >= 0
-        if filled.all():
-            indptr = np.arange(len(labels) + 1, dtype=np.int64) * labels.shape[1]
-            return cls(labels.ravel(), values.ravel(), indptr)
-        indptr = np.append(0, filled.sum(axis=1, dtype=np.int64).cumsum())
-        return cls(labels[filled], values[filled], indptr)
+        return cls(*filled_slots(labels, values))
 
     @classmethod
     def stack(cls, blocks: list["Ranking"]) -> "Ranking":
@@ -64,16 +59,13 @@ class Ranking(NamedTuple):
 
     def indicator(self, n_labels: int, dtype: Any) -> Any:
         """Return the 0/1 matrix of the chosen labels, as CSR."""
-        if len(self.indptr) == 2:
-            ones = np.ones(len(self.labels), dtype)
-            return csr_from_parts(ones, np.sort(self.labels), self.indptr, n_labels)
-        sizes = np.diff(self.indptr)
-        if sizes.min() == sizes.max() > 0:
-            return indicator_matrix(
-                self.labels.reshape(len(sizes), -1), n_labels, dtype
-            )
-        ones = np.ones(len(self.labels), dtype)
-        return csr_from_parts(ones, self.labels, self.indptr, n_labels).sorted_indices()
+        ones, indptr = np.ones(len(self.labels), dtype), self.indptr
+        matrix = csr_from_parts(ones, self.labels.copy(), indptr, n_labels)
+        sizes = indptr[1:] - indptr[:-1]
+        if sizes.item(sizes.argmax()) * len(sizes) > len(ones):
+            return matrix.sorted_indices()
+        matrix.indices.reshape(len(sizes), -1).sort()
+        return matrix
 
     def kept(self, keep: np.ndarray) -> "Ranking":
         """Keep the labels that a mask marks."""

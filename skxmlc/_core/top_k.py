@@ -106,55 +106,44 @@ def select(
     errors, their values are checked here, a block at a time, so that memory is read
     only once. With `own_values` the scores are returned in place of their gains.
     """
-    n_rows, rows = scores.shape[0], Rows.of(scores)
+    data, indices, indptr = Rows.of(scores)
+    n_rows, indices = len(indptr) - 1, NO_INDICES if indices is None else indices
     labels, values = np.empty((n_rows, k), np.int32), np.empty((n_rows, k))
-    coef, rules = (
-        (NO_COEF, NO_INDICES)
-        if coef is None
-        else checked_rules(scores, coef, row_rules)
-    )
+    coef, rules = checked_rules(scores, coef, row_rules)
     barred = None if excluded is None else excluded.for_kernels(scores.shape)
 
     def run(part: slice) -> None:
         some = barred and (*barred[:2], barred[2][part.start :])
-        select_top_k(
-            rows.data,
-            NO_INDICES if rows.indices is None else rows.indices,
-            rows.indptr[part.start : part.stop + 1],
-            coef,
-            rules[part],
-            some,
-            own_values,
-            labels[part],
-            values[part],
-        )
+        rows = data, indices, indptr[part.start : part.stop + 1]
+        out = labels[part], values[part]
+        select_top_k(*rows, coef, rules[part], some, own_values, *out)
 
     def check_and_run(part: slice) -> None:
-        step = 1 + _ENTRIES_IN_CACHE * n_rows // (1 + len(rows.data))
+        step = 1 + _ENTRIES_IN_CACHE * n_rows // (1 + len(data))
         for start in range(part.start, part.stop, step):
             stop = min(start + step, part.stop)
-            block = rows.data[rows.indptr[start] : rows.indptr[stop]]
+            block = data[indptr[start] : indptr[stop]]
             check_rankable(block, str(check_as), n_jobs=1)
             run(slice(start, stop))
 
-    map_row_ranges(check_and_run if check_as else run, n_rows, len(rows.data), n_jobs)
+    map_row_ranges(check_and_run if check_as else run, n_rows, len(data), n_jobs)
     return labels, values
 
 
 def checked_rules(
-    scores: Any, coef: np.ndarray, row_rules: np.ndarray | None
+    scores: Any, coef: np.ndarray | None, row_rules: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Put linear rules in the kernels' types, making sure that they fit `scores`."""
+    if coef is None:
+        return NO_COEF, NO_INDICES
     n_rows, n_labels = scores.shape
-    highest = 0 if row_rules is None else row_rules.astype(np.uint32).max()
-    row_rules = read_only(
-        np.zeros(n_rows, np.uint32) if row_rules is None else row_rules, np.uint32
-    )
+    rules = np.zeros(n_rows, np.uint32) if row_rules is None else row_rules
+    rules = read_only(rules, np.uint32)
     if coef.shape[1:] != (n_labels, 2):
         raise ValueError(
             f"The probabilities have {n_labels} labels, but the rule was built for "
             f"{coef.shape[1]}. Use the same columns as in fit."
         )
-    if row_rules.shape != (n_rows,) or highest >= len(coef):
+    if rules.shape != (n_rows,) or np.count_nonzero(rules >= len(coef)):
         raise ValueError(f"Each row must take one of the {len(coef)} rules.")
-    return read_only(coef, np.float64), row_rules
+    return read_only(coef, np.float64), rules

@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Collection
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,9 @@ from scipy import sparse
 
 from .._execution.out_of_core import in_memory, is_dask_array
 from .._execution.threads import map_row_ranges
-from .._kernels.rows import inspect_indices, read_only
 from .._utils.rows import refuse_unknown_shape
 from .._utils.sparse import assemble, stored_values, with_values
-from .._utils.sparse_structure import (
-    check_structure,
-    corruption_error,
-    has_sound_indptr,
-)
+from .._utils.sparse_structure import check_structure, corruption_error, inspect_parts
 from .masks import refuse_mask
 from .tensors import from_tensor
 
@@ -25,6 +21,7 @@ MAX_LABELS = np.iinfo(np.int32).max
 _HEAVIEST = 1e280
 # How far rounding may take a probability beyond [0, 1]. fastText gives 1.00001.
 _OVERSHOOT = 1e-4
+_ONE_AS_UNSIGNED = {4: np.float32(1).view("u4"), 8: np.float64(1).view("u8")}
 
 
 def check_number(
@@ -149,42 +146,25 @@ def as_matrix(matrix: Any, name: str) -> Any:
 
 def as_lazy_matrix(matrix: Any, name: str) -> Any:
     """Do as `as_matrix`, but leave a Dask array where it is."""
-    matrix = from_tensor(matrix, name)
-    if is_dask_array(matrix):
+    if sparse.issparse(matrix := from_tensor(matrix, name)):
+        if matrix.dtype.kind != "f":
+            as_numbers(np.empty(0, matrix.dtype), name)
+    elif is_dask_array(matrix):
         refuse_unknown_shape(matrix.shape)
-    elif sparse.issparse(matrix):
-        as_numbers(np.empty(0, matrix.dtype), name)
     else:
         matrix = as_numbers(matrix, name)
-    if matrix.ndim != 2:
+    if len(shape := matrix.shape) != 2:
         raise ValueError(
             f"{name} must be 2-D, with a row for each sample; got shape "
-            f"{matrix.shape}. Reshape your data with reshape(1, -1) if it is one row."
+            f"{shape}. Reshape your data with reshape(1, -1) if it is one row."
         )
-    if 0 in matrix.shape:
+    if 0 in shape:
         raise ValueError(
-            f"{name} has shape {matrix.shape}, but needs at least one row and column."
+            f"{name} has shape {shape}, but needs at least one row and column."
         )
-    if matrix.shape[1] > MAX_LABELS:
+    if shape[1] > MAX_LABELS:
         raise ValueError(f"{name} has more than the {MAX_LABELS} columns supported.")
     return matrix
-
-
-def _inspect_csr(matrix: Any, name: str, n_jobs: int | None) -> bool:
-    """Do what `check_structure` does for CSR, and tell if its indices are sorted."""
-    n_rows, n_columns = matrix.shape
-    if has_sound_indptr(matrix, n_rows):
-        # Read as unsigned, a negative index is a huge one.
-        indices = read_only(matrix.indices).view(f"u{matrix.indices.itemsize}")
-        indptr = read_only(matrix.indptr, np.uint64)
-
-        def inspect(rows: slice) -> tuple[int, bool]:
-            return inspect_indices(indices, indptr[rows.start : rows.stop + 1])
-
-        found = map_row_ranges(inspect, n_rows, len(indices), n_jobs)
-        if all(largest < n_columns for largest, _ in found):
-            return all(increasing for _, increasing in found)
-    raise corruption_error(matrix, name)
 
 
 def canonical_csr(matrix: Any, name: str, n_jobs: int | None = None) -> Any:
@@ -194,12 +174,17 @@ def canonical_csr(matrix: Any, name: str, n_jobs: int | None = None) -> Any:
     """
     if matrix.format != "csr":
         check_structure(matrix, name)
-    matrix = matrix.tocsr()
-    is_canonical = _inspect_csr(matrix, name, n_jobs)
-    parts = matrix.data[: matrix.nnz], matrix.indices[: matrix.nnz], matrix.indptr
+        matrix = matrix.tocsr()
+    inspect = partial(inspect_parts, matrix, *(shape := matrix.shape))
+    found = map_row_ranges(inspect, shape[0], len(matrix.data), n_jobs)
+    is_sound, is_canonical = min(found)
+    if not is_sound:
+        raise corruption_error(matrix, name)
+    nnz = matrix.indptr.item(-1)
+    parts = matrix.data[:nnz], matrix.indices[:nnz], matrix.indptr
     if is_canonical and matrix.indices.dtype == np.int32:
-        return assemble(*parts, matrix.shape[1])
-    matrix = sparse.csr_array(parts, shape=matrix.shape, copy=not is_canonical)
+        return assemble(*parts, shape[1])
+    matrix = sparse.csr_array(parts, shape=shape, copy=not is_canonical)
     if not is_canonical:
         matrix.sum_duplicates()
     return matrix
@@ -208,18 +193,18 @@ def canonical_csr(matrix: Any, name: str, n_jobs: int | None = None) -> Any:
 def _largest(values: np.ndarray, n_jobs: int | None) -> Any:
     """Return the maximum, on threads. NaN wins, and nothing at all gives 0."""
     flat, size = values.reshape(-1), values.size
-    return np.max(map_row_ranges(lambda i: flat[i].max(initial=0), size, size, n_jobs))
+    found = map_row_ranges(lambda i: flat[i].max(initial=0), size, size, n_jobs)
+    return reduce(np.maximum, found)
 
 
 def check_floats(matrix: Any, name: str, n_jobs: int | None = None) -> Any:
     """Return a C-ordered array or canonical CSR of float32 or float64."""
     matrix = as_matrix(matrix, name)
-    if sparse.issparse(matrix):
-        matrix = canonical_csr(matrix, name, n_jobs)
-    dtype = np.float32 if matrix.dtype in (np.float16, np.float32) else np.float64
-    if sparse.issparse(matrix):
-        return matrix.astype(dtype, copy=False)
-    return np.ascontiguousarray(matrix, dtype)
+    dtype = np.float32 if matrix.dtype.char in "ef" else np.float64
+    if isinstance(matrix, np.ndarray):
+        return np.ascontiguousarray(matrix, dtype)
+    matrix = canonical_csr(matrix, name, n_jobs)
+    return matrix if matrix.dtype == dtype else matrix.astype(dtype)
 
 
 def check_rankable(values: np.ndarray, name: str, n_jobs: int | None = None) -> None:
@@ -237,8 +222,8 @@ def check_probabilities(proba: Any, name: str, n_jobs: int | None = None) -> Any
     proba = check_floats(proba, name, n_jobs)
     values = stored_values(proba)
     # As unsigned integers, the floats from 0 to 1 come before all others: one pass.
-    unsigned = f"u{values.itemsize}"
-    if _largest(values.view(unsigned), n_jobs) <= values.dtype.type(1).view(unsigned):
+    one = _ONE_AS_UNSIGNED[values.itemsize]
+    if _largest(values.view(one.dtype), n_jobs) <= one:
         return proba
     low, high = values.min(), values.max()
     if not np.isfinite([low, high]).all():

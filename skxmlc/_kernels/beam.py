@@ -6,7 +6,11 @@ import numpy as np
 
 from .jit import inlined, kernel
 from .rows import longest_row
+from .select import sort_best
 from .simd import WIDTH, clip, full_like, load, prefetch, store
+
+# A node's probability is raised to this, so that its children's are not 0 in float32.
+_LEAST_PROBA = 1e-25
 
 
 @inlined
@@ -55,15 +59,18 @@ def score_children(
 ) -> None:
     """Write the probability of each child of node ``beam[i]`` to ``out[i]``.
 
-    `beam` lists the rows' beams one after another, and `visits` orders it by node, so
-    that a node's weights are read while they are in the cache. `slot_of` is working
-    space: a zero per feature, which is restored on return. If it is empty, features are
-    found by binary search instead. `Level` explains the other arrays.
+    `beam` lists the rows' beams one after another, with -1 in empty places. `visits`
+    orders it by node, so that a node's weights are read while they are in the cache.
+    `slot_of` is working space: a zero per feature, which is restored on return. If it
+    is empty, features are found by binary search. `Level` explains the other arrays.
     """
     beam_width, width = np.uint64(len(beam) // (len(indptr) - 1)), out.shape[1]
     margins = np.empty(width, np.float32)
     slots = np.empty(longest_row(indptr), np.uint32)
     first = 0
+    while first < len(visits) and beam[visits[first]] < 0:
+        out[visits[first]] = -np.inf
+        first += 1
     while first < len(visits):
         node, last, n_lookups = beam[visits[first]], first, np.uint64(0)
         while last < len(visits) and beam[visits[last]] == node:
@@ -98,10 +105,11 @@ def score_children(
                 if at:
                     for j in range(base + ends[at - 1], base + ends[at]):
                         margins[children[j]] += weights[j] * values[i]
+            above = max(beam_proba[visit], _LEAST_PROBA)
             for child in range(0, n_children, WIDTH):
                 blend = load(blends, child_start[node] + child)
                 logit = _link(load(margins, child), blend, knots, slopes, intercepts)
-                store(out, visit * width + child, _sigmoid(logit) * beam_proba[visit])
+                store(out, visit * width + child, _sigmoid(logit) * above)
             for child in range(n_children, width):
                 out[visit, child] = -np.inf
 
@@ -109,6 +117,46 @@ def score_children(
             for feature in known[1:]:
                 slot_of[feature] = 0
         first = last
+
+
+@kernel
+def padded_width(child_start: np.ndarray, beam: np.ndarray) -> int:
+    """Return the most children that a node of the beam has, in whole vectors."""
+    most = 1
+    for node in beam:
+        if node >= 0:
+            most = max(most, child_start[node + 1] - child_start[node])
+    return WIDTH * -(-most // WIDTH)
+
+
+@kernel
+def keep_best(
+    scores: np.ndarray,
+    child_start: np.ndarray,
+    beam: np.ndarray,
+    names: np.ndarray,
+    kept: np.ndarray,
+    proba: np.ndarray,
+) -> None:
+    """Fill `kept` and `proba` with each row's likeliest children, as `select` does.
+
+    `scores` comes from `score_children`. A child is called ``names[child]``, if given.
+    """
+    (n_rows, k), width = kept.shape, scores.shape[1]
+    beam_width, size = len(beam) // n_rows, scores.size // n_rows
+    gains, positions = np.empty(size + 64), np.empty(size + 64, np.uint32)
+    lanes, flat = np.empty(WIDTH), scores.ravel()
+    for row in range(n_rows):
+        for i in range(size):
+            gains[i] = flat[np.uint64(row * size + i)]
+        n_kept = sort_best(gains, positions, size, k, lanes)
+        for i in range(n_kept):
+            parent = beam[row * beam_width + positions[i] // width]
+            child = child_start[parent] + positions[i] % width
+            kept[row, i] = names[child] if len(names) else child
+            proba[row, i] = gains[i]
+        for i in range(n_kept, k):
+            kept[row, i], proba[row, i] = -1, -np.inf
 
 
 @inlined

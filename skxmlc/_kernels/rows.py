@@ -8,6 +8,9 @@ from scipy import sparse
 from .jit import inlined, kernel
 from .simd import prefetch
 
+# Scaled values are clipped to this, so that their squares are finite in float32.
+_LARGEST = 1e15
+
 
 class Rows(NamedTuple):
     """Row i holds ``data[indptr[i]:indptr[i + 1]]``.
@@ -26,13 +29,11 @@ class Rows(NamedTuple):
         """View a validated array or CSR matrix, copying only what must change type."""
         if not isinstance(matrix, np.ndarray) and sparse.issparse(matrix):
             indices = read_only(matrix.indices, np.int32).view(np.uint32)
-            return cls(
-                read_only(matrix.data), indices, read_only(matrix.indptr, np.uint64)
-            )
+            indptr = read_only(matrix.indptr, np.uint64)
+            return cls(read_only(matrix.data), indices, indptr)
         n_rows, n_columns = matrix.shape
-        indptr = read_only(
-            np.arange(n_rows + 1, dtype=np.uint64) * np.uint64(n_columns)
-        )
+        indptr = np.arange(n_rows + 1, dtype=np.uint64) * n_columns
+        indptr.setflags(False)
         return cls(read_only(matrix).ravel(), None, indptr)
 
     def between(self, rows: slice) -> "Rows":
@@ -49,24 +50,79 @@ def read_only(array: Any, dtype: Any = None) -> np.ndarray:
 
 
 @kernel
-def inspect_indices(indices: np.ndarray, indptr: np.ndarray) -> tuple[int, bool]:
-    """Return the largest index, and whether each row's are strictly increasing.
+def inspect_indices(
+    indices: np.ndarray, indptr: np.ndarray, limit: int
+) -> tuple[bool, bool]:
+    """Tell if all indices exist and are below `limit`, and if each row's increase.
 
     The places where an index fails to increase are counted in one loop over all rows,
     which can be vectorised. Those at the boundary of two rows are then subtracted.
     """
+    n_descents = np.int64(indptr[0] < 0 or indptr[-1] > len(indices))
+    for row in range(len(indptr) - 1):
+        n_descents += indptr[row] > indptr[row + 1]
+    if n_descents or indptr[0] == indptr[-1] or limit < 0:
+        return n_descents == 0, True
     flat = indices[indptr[0] : indptr[-1]]
-    if len(flat) == 0:
-        return 0, True
-    largest, n_descents = flat[0], 0
+    smallest = largest = flat[0]
     for i in range(len(flat) - 1):
-        largest = flat[i + 1] if flat[i + 1] > largest else largest
+        smallest, largest = min(smallest, flat[i + 1]), max(largest, flat[i + 1])
         n_descents += flat[i] >= flat[i + 1]
     for row in range(1, len(indptr) - 1):
-        start = np.int64(indptr[row] - indptr[0])
+        start = indptr[row] - indptr[0]
         if start > 0 and indptr[row] < indptr[row + 1]:
             n_descents -= flat[start - 1] >= flat[start]
-    return largest, n_descents == 0
+    return smallest >= 0 and largest < limit, n_descents == 0
+
+
+@kernel
+def scale_rows(
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    scale: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Divide each column by its `scale`, clip, and bring each row to length 1."""
+    for row in range(len(indptr) - 1):
+        squares = 0.0
+        for i in range(indptr[row], indptr[row + 1]):
+            out[i] = min(max(data[i] / scale[indices[i]], -_LARGEST), _LARGEST)
+            squares += out[i] * out[i]
+        for i in range(indptr[row], indptr[row + 1]):
+            out[i] /= np.sqrt(squares) if squares else 1
+
+
+@kernel
+def append_ones(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, column: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Copy rows, clipped and in float32, and end each with a 1 in `column`."""
+    size, at = np.int64(indptr[-1]) + len(indptr) - 1, 0
+    values, columns = np.empty(size, np.float32), np.empty(size, np.uint32)
+    ends = np.zeros(len(indptr), np.uint64)
+    for row in range(len(indptr) - 1):
+        for i in range(indptr[row], indptr[row + 1]):
+            values[at], columns[at] = min(max(data[i], -_LARGEST), _LARGEST), indices[i]
+            at += 1
+        values[at], columns[at] = 1, column
+        ends[row + 1] = at = at + 1
+    return values, columns, ends
+
+
+@kernel
+def compress_rows(
+    labels: np.ndarray, order: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """List each row's labels in `order`, without -1: their cells, them, and indptr."""
+    cells, kept = np.empty(labels.size, np.int64), np.empty(labels.size, np.int32)
+    indptr, at = np.zeros(len(labels) + 1, np.int64), 0
+    for row in range(len(labels)):
+        for slot in order[row]:
+            cells[at], kept[at] = row * labels.shape[1] + slot, labels[row, slot]
+            at += kept[at] >= 0
+        indptr[row + 1] = at
+    return cells[:at], kept[:at], indptr
 
 
 @inlined

@@ -36,6 +36,8 @@ NO_COEF = read_only(np.empty((0, 0, 2)))
 _LOWEST = np.finfo(np.float64).min
 # With more labels than fit in a core's cache, a and b are fetched some entries ahead.
 _LABELS_IN_CACHE, _AHEAD = 2**16, np.uint64(64)
+# Boundaries lie at (i - offset) / levels, away from round numbers and vote shares.
+_LEVELS, _OFFSET = 251, 0.3183
 
 
 @inlined
@@ -180,6 +182,25 @@ def _sort_few(gains: np.ndarray, positions: np.ndarray, size: int) -> None:
         gains[rank], positions[rank] = gain, positions[WIDTH + i]
 
 
+@inlined
+def sort_best(
+    gains: np.ndarray, positions: np.ndarray, size: int, k: int, lanes: np.ndarray
+) -> int:
+    """Move up to k gains to the front, best first, and return how many there are.
+
+    `gains` and `positions` need 64 spare places, and `lanes` is working space.
+    """
+    for shift in range(0, 64, WIDTH):
+        store(gains, size + shift, -np.inf)
+    size = _gather_contenders(gains, size, _floor(gains, size, k, lanes), positions)
+    n_chosen = size if size < k else k
+    if size <= WIDTH:
+        _sort_few(gains, positions, size)
+    else:
+        heap_select(gains, positions, size, n_chosen)
+    return n_chosen
+
+
 @kernel
 def select_top_k(
     data: np.ndarray,
@@ -217,16 +238,7 @@ def select_top_k(
             prefetch(data, np.int64(start) + ahead)
             if len(indices):
                 prefetch(indices, np.int64(start) + ahead)
-        for shift in range(0, 64, WIDTH):
-            store(gains, size + shift, -np.inf)
-
-        size = _gather_contenders(gains, size, _floor(gains, size, k, lanes), positions)
-        n_chosen = size if size < k else k
-        if size <= WIDTH:
-            _sort_few(gains, positions, size)
-        else:
-            heap_select(gains, positions, size, n_chosen)
-
+        n_chosen = sort_best(gains, positions, size, k, lanes)
         for i in range(n_chosen):
             position = positions[i]
             labels[row, i] = indices[start + position] if len(indices) else position
@@ -277,3 +289,25 @@ def fill_short_rows(labels: np.ndarray, fallback: np.ndarray, excluded: Any) -> 
             if taken_by[label] != row:
                 labels[row, slot] = label
                 slot += 1
+
+
+@inlined
+def _scramble(x: np.uint64) -> np.uint64:
+    """Apply the finaliser of SplitMix64, in which every bit affects every other."""
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@kernel
+def hash_slots(labels: np.ndarray, values: np.ndarray, seed: np.uint64) -> np.ndarray:
+    """Turn each row of `select_top_k`'s result into a number in [0, 1)."""
+    out = np.empty(len(labels))
+    for row in range(len(labels)):
+        total = seed
+        for i, value in enumerate(values[row]):
+            if value > 0:
+                level = np.uint64(value * _LEVELS + _OFFSET)
+                total += _scramble(np.uint64((labels[row, i] + 1) << 8) | level)
+        out[row] = (_scramble(total) >> np.uint64(11)) / 2.0**53
+    return out

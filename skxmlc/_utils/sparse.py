@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import get_config
 
+from .._kernels.rows import compress_rows
 from .types import CSR
 
 # Up to this many rows, SciPy's constructor costs more than the work on the matrix.
@@ -28,14 +29,13 @@ def assemble(
 ) -> Any:
     """Wrap the arrays of a sound CSR matrix, without copying them."""
     shape = len(indptr) - 1, n_columns
-    if not (len(data) == len(indices) == indptr[-1] and indices.dtype == indptr.dtype):
+    is_tight = len(data) == len(indices) == indptr.item(-1)
+    if not (is_tight and indices.dtype == indptr.dtype):
         return kind((data, indices, indptr), shape=shape)
     # Given the arrays, the constructor would check them again, and copy a view.
     matrix: Any = object.__new__(kind)
-    vars(matrix).update(
-        vars(_blank(kind, shape) if shape[0] <= _FEW_ROWS else kind(shape))
-    )
-    matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
+    blank = _blank(kind, shape) if shape[0] <= _FEW_ROWS else kind(shape)
+    matrix.__dict__ = dict(vars(blank), data=data, indices=indices, indptr=indptr)
     return matrix
 
 
@@ -52,10 +52,7 @@ def csr_from_parts(
     Many scikit-learn estimators refuse 64-bit indices.
     """
     dtype = np.int32 if max(len(data), n_columns) <= _INT32_MAX else np.int64
-    indices, indptr = (
-        indices.astype(dtype, copy=False),
-        indptr.astype(dtype, copy=False),
-    )
+    indices, indptr = np.asarray(indices, dtype), np.asarray(indptr, dtype)
     return assemble(data, indices, indptr, n_columns, _configured_kind())
 
 
@@ -66,26 +63,27 @@ def configured(matrix: Any) -> Any:
     return csr_from_parts(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
+def filled_slots(labels: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Flatten rows of labels and of values, without the padding; add their indptr."""
+    filled = labels >= 0
+    if np.count_nonzero(filled) == filled.size:
+        indptr = np.arange(len(labels) + 1, dtype=np.int64) * labels.shape[1]
+        return labels.ravel(), values.ravel(), indptr
+    indptr = np.append(0, filled.sum(axis=1, dtype=np.int64).cumsum())
+    return labels[filled], values[filled], indptr
+
+
 def rows_to_csr(labels: np.ndarray, values: np.ndarray, n_labels: int) -> Any:
     """Turn rows of distinct label ids, padded with -1, and their values into CSR."""
-    order = np.argsort(labels, axis=1)
-    order += np.arange(len(order), dtype=np.int64)[:, np.newaxis] * order.shape[1]
-    order = order[labels.ravel()[order] >= 0]
-    indptr = np.append(0, np.cumsum((labels >= 0).sum(axis=1), dtype=np.int64))
-    return csr_from_parts(
-        values.ravel()[order], labels.ravel()[order], indptr, n_labels
-    )
+    labels = np.array(labels, np.int32, order="C")
+    cells, indices, indptr = compress_rows(labels, labels.argsort())
+    return csr_from_parts(values.take(cells), indices, indptr, n_labels)
 
 
 def indicator_matrix(labels: np.ndarray, n_labels: int, dtype: Any = np.int64) -> Any:
     """Turn rows of distinct label ids, padded with -1, into a 0/1 CSR matrix."""
-    labels = np.sort(labels, axis=1)
-    indices = labels.ravel()
-    indptr = np.arange(len(labels) + 1, dtype=np.int64) * labels.shape[1]
-    if (labels[:, 0] < 0).any():
-        indices = indices[indices >= 0]
-        indptr[1:] = np.cumsum((labels >= 0).sum(axis=1), dtype=np.int64)
-    return csr_from_parts(np.ones(len(indices), dtype), indices, indptr, n_labels)
+    labels, ones, indptr = filled_slots(np.sort(labels), np.ones(labels.shape, dtype))
+    return csr_from_parts(ones, labels, indptr, n_labels)
 
 
 def entry_rows(matrix: Any) -> np.ndarray:

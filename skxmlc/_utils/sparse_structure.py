@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._kernels.rows import inspect_indices, read_only
+
 
 def check_structure(matrix: Any, name: str) -> None:
     """Raise if a sparse matrix of any format is corrupt. Anything else passes."""
@@ -27,22 +29,29 @@ def corruption_error(matrix: Any, name: str) -> ValueError:
 
 def has_sound_indptr(matrix: Any, n_parts: int) -> bool:
     """Tell whether `indptr` cuts the stored entries into that many parts."""
-    indptr = matrix.indptr
-    return bool(
-        indptr.shape == (n_parts + 1,)
-        and indptr[0] == 0
-        and (indptr[:-1] <= indptr[1:]).all()
-        and indptr[-1] <= min(len(matrix.indices), len(matrix.data))
-    )
+    return inspect_parts(matrix, n_parts, -1)[0]
+
+
+def inspect_parts(
+    matrix: Any, n_parts: int, limit: int, parts: slice = slice(0, None)
+) -> tuple[bool, bool]:
+    """Tell if rows of CSR, or columns of CSC, are sound, and if they are sorted.
+
+    Indices must be below `limit`. If that is negative, they are not looked at.
+    """
+    indices, indptr = matrix.indices[: len(matrix.data)], matrix.indptr
+    is_whole = indptr.shape == (n_parts + 1,) and indptr.item(0) == 0
+    if not (is_whole and indices.dtype.kind in "iu"):
+        return False, False
+    indices = read_only(indices, np.int32 if indices.dtype == np.int32 else np.int64)
+    indptr = read_only(indptr[parts.start : (parts.stop or n_parts) + 1], np.int64)
+    return inspect_indices(indices, indptr, limit)
 
 
 def _are_below(indices: np.ndarray, limit: int) -> bool:
     if indices.dtype.kind not in "iu" or indices.size == 0:
         return indices.size == 0
-    # Read as unsigned, a negative index is a huge one.
-    return indices.view(f"u{indices.itemsize}").max() < min(
-        limit, np.iinfo(indices.dtype).max + 1
-    )
+    return indices.min() >= 0 and int(indices.max()) < limit
 
 
 def _is_sound(matrix: Any) -> bool:
@@ -70,6 +79,4 @@ def _is_sound(matrix: Any) -> bool:
             if n_rows % height or n_columns % width:
                 return False
             n_rows, n_columns = n_rows // height, n_columns // width
-    return has_sound_indptr(matrix, n_rows) and _are_below(
-        matrix.indices[: matrix.indptr[-1]], n_columns
-    )
+    return inspect_parts(matrix, n_rows, n_columns)[0]

@@ -19,13 +19,12 @@ from .._inputs.checks import (
     check_vector,
 )
 from .._inputs.names import column_names
+from .._kernels.select import hash_slots
 from .._utils.docs import with_shared_docs
 from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..persistence import Saveable
 
 _HASHED_LABELS = 3
-# Boundaries lie at (i - offset) / levels, away from round numbers and vote shares.
-_LEVELS, _OFFSET = 251, 0.3183
 
 
 @with_shared_docs
@@ -167,13 +166,6 @@ def draw_rules(weights: np.ndarray, uniform: np.ndarray) -> np.ndarray:
     return np.asarray(weights).cumsum()[:-1].searchsorted(uniform, side="right")
 
 
-def _scramble(x: np.ndarray) -> np.ndarray:
-    """Apply the finaliser of SplitMix64, in which every bit affects every other."""
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
-
-
 def hash_rows(proba: Matrix, seed: int, n_jobs: int | None) -> np.ndarray:
     """Return a number in [0, 1) per row, from its likeliest labels alone.
 
@@ -182,10 +174,4 @@ def hash_rows(proba: Matrix, seed: int, n_jobs: int | None) -> np.ndarray:
     skipped, stored or not. Saved models rely on this function staying as it is.
     """
     labels, values = select(proba, min(_HASHED_LABELS, proba.shape[1]), n_jobs=n_jobs)
-    present = values > 0
-    levels = (np.where(present, values, 0) * _LEVELS + _OFFSET).astype(np.uint64)
-    keys = _scramble(
-        ((labels.astype(np.uint64) + np.uint64(1)) << np.uint64(8)) | levels
-    )
-    mixed = _scramble((keys * present).sum(axis=1, dtype=np.uint64) + np.uint64(seed))
-    return (mixed >> np.uint64(11)) / 2.0**53
+    return hash_slots(labels, values, np.uint64(seed))

@@ -57,8 +57,8 @@ class CandidateClassifier(LabelClassifier):
         return (
             X.shape[0] > 0
             and has_known_features(self, X)
-            and X.dtype in (np.float64, np.float32)
-            and np.isfinite(X.data).all()
+            and X.dtype in (np.float32, np.float64)
+            and np.count_nonzero(np.isfinite(X.data)) == len(X.data)
         )
 
     def _check_X(self, X: Any, reset: bool) -> Any:

@@ -1,13 +1,12 @@
 """Putting any feature matrix in the one form and scale that the tree expects."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..._kernels.rows import Rows, read_only
-from ..._utils.sparse import entry_rows, to_dense
+from ..._kernels.rows import Rows, append_ones, read_only, scale_rows
+from ..._utils.sparse import to_dense
 from ..._utils.types import CSR, Matrix
 from ...persistence import saveable_record
 from .._shared.joined import dense_columns, split_columns
@@ -22,8 +21,6 @@ _BULK, _BULK_ROWS = (0.02, 0.98), 2000
 _OUT_OF_SCALE = 10.0
 # A column that is non-zero in this share of rows takes little memory to centre.
 _FULL_SHARE = 0.9
-# Scaled values are clipped to this, so that their squares are finite in float32.
-_LARGEST = 1e15
 
 
 @saveable_record
@@ -41,7 +38,7 @@ class Scaling(NamedTuple):
     @property
     def n_filled(self) -> int:
         """The number of columns that are stored in every row once it is scaled."""
-        return self.center.nnz if self.bounds is None else len(self.scale)
+        return len(self.center.data if self.bounds is None else self.scale)
 
 
 @saveable_record
@@ -138,59 +135,38 @@ def _sparse_scaling(X: CSR, share: np.ndarray) -> Scaling:
     return Scaling(sparse.csr_array(center), scale, None)
 
 
-def _bounded(values: np.ndarray) -> np.ndarray:
-    return np.minimum(np.maximum(values, -_LARGEST), _LARGEST)
-
-
-@np.errstate(over="ignore")
-def _scaled(
-    X: Matrix, scaling: Scaling | JoinedScaling | None
-) -> tuple[np.ndarray, ...]:
-    """Return the data, indices and indptr of the scaled features."""
+def _scaled(X: Matrix, scaling: Scaling | JoinedScaling | None) -> Rows:
+    """Return the scaled features in float64, as sparse rows."""
     n_rows, n_features = X.shape
     if isinstance(scaling, JoinedScaling):
         rest, block = split_columns(X, scaling.columns)
         values, indices, indptr = _scaled(block, scaling.dense_part)
         block = sparse.csr_array((values, scaling.columns[indices], indptr), X.shape)
-        rest = sparse.csr_array(_scaled(rest, scaling.sparse_part), X.shape)
-        X = rest * scaling.lengths[0] + block * scaling.lengths[1]
-        return X.data, X.indices, X.indptr
+        rest = sparse.csr_array(tuple(_scaled(rest, scaling.sparse_part)), X.shape)
+        return Rows.of(rest * scaling.lengths[0] + block * scaling.lengths[1])
     if scaling is not None and scaling.bounds is not None:
         values = np.clip(to_dense(X, 0), *scaling.bounds)
-        values -= scaling.center
-        values /= scaling.scale
-        indices = np.tile(np.arange(n_features, dtype=np.int32), n_rows)
-        indptr = np.arange(n_rows + 1, dtype=np.int64) * n_features
-        return values.ravel(), indices, indptr
+        with np.errstate(over="ignore"):
+            values -= scaling.center
+            values /= scaling.scale
+        indices = np.tile(np.arange(n_features, dtype=np.uint32), n_rows)
+        return Rows.of(values)._replace(indices=read_only(indices))
 
     X = sparse.csr_array(X) if isinstance(X, np.ndarray) else X
     if scaling is None:
-        return X.data, X.indices, X.indptr
-    if scaling.center.nnz:
+        return Rows.of(X.astype(np.float64, copy=False))
+    if len(scaling.center.data):
         X = X - scaling.center[np.zeros(n_rows, np.intp)]
-    values = _bounded(X.data / scaling.scale[X.indices])
-    if n_rows == 1:
-        return values / (math.sqrt(values @ values) or 1), X.indices, X.indptr
-    row_of = entry_rows(X)
-    norms = np.sqrt(np.bincount(row_of, values**2, n_rows))
-    values /= (norms + (norms == 0))[row_of]
-    return values, X.indices, X.indptr
+    if len(scaling.scale) != n_features:
+        raise ValueError(f"The model is for {len(scaling.scale)} features.")
+    (data, *where), values = Rows.of(X), np.empty(len(X.data))
+    scale_rows(data, *where, read_only(scaling.scale), values)
+    return Rows(read_only(values), *where)
 
 
 def design_rows(X: Matrix, scaling: Scaling | JoinedScaling | None) -> Rows:
     """Scale an array or canonical CSR, and append a column of ones, in float32."""
-    n_rows, n_features = X.shape
-    values, columns, indptr = _scaled(X, scaling)
-    indptr = indptr + np.arange(n_rows + 1, dtype=np.int64)
-    data, indices = np.empty(indptr[-1], np.float32), np.empty(indptr[-1], np.uint32)
-    others: np.ndarray | slice
-    ones, others = -1, slice(-1)
-    if n_rows > 1:
-        ones, others = indptr[1:] - 1, np.ones(indptr[-1], bool)
-        others[ones] = False
-    data[others], indices[others] = _bounded(values), columns
-    data[ones], indices[ones] = 1, n_features
-    return Rows(read_only(data), read_only(indices), read_only(indptr, np.uint64))
+    return Rows(*map(read_only, append_ones(*_scaled(X, scaling), X.shape[1])))
 
 
 def design_matrix(X: Matrix, scaling: Scaling | JoinedScaling | None) -> CSR:

@@ -5,16 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.exclusion import Exclusion
-from ..._core.top_k import select
-from ..._kernels.beam import score_children
-from ..._kernels.rows import Rows
+from ..._kernels.beam import keep_best, padded_width, score_children
+from ..._kernels.rows import Rows, read_only
 from ..._kernels.simd import WIDTH
 from ...persistence import saveable_record
 
 # From this many rows on, features are looked up in a table instead of searched for.
 _ROWS_FOR_A_TABLE = 16
-# A node's probability is raised to this, so that its children's are not 0 in float32.
-_LEAST_PROBA = 1e-25
 
 
 @saveable_record
@@ -56,8 +53,10 @@ class Tree(NamedTuple):
 
     def cells_per_row(self, beam_width: int) -> int:
         """Return about how many scores the search holds at once for a row."""
-        sizes = [(len(at.child_start) - 1, at.child_start[-1]) for at in self.levels]
-        return max(min(beam_width, n) * (int(below) // n + WIDTH) for n, below in sizes)
+        sizes = [
+            (len(at.child_start) - 1, at.child_start.item(-1)) for at in self.levels
+        ]
+        return max(min(beam_width, n) * (below // n + WIDTH) for n, below in sizes)
 
     def search(
         self,
@@ -70,42 +69,29 @@ class Tree(NamedTuple):
         """Return each row's likeliest labels and their probabilities, like `select`."""
         n_rows = len(rows.indptr) - 1
         slot_of = np.zeros(n_features if n_rows >= _ROWS_FOR_A_TABLE else 0, np.uint32)
-        beam, proba = np.zeros((n_rows, 1), np.int64), np.ones((n_rows, 1))
-        row = np.arange(n_rows)[:, np.newaxis]
+        beam, proba = np.zeros(n_rows, np.int32), np.ones(n_rows)
+        labels = read_only(self.labels, np.int64)
         for level in self.levels:
-            first_child = level.child_start[beam]
-            sizes = level.child_start[beam + 1] - first_child
-            most = sizes.item(sizes.argmax())  # On few numbers, max takes longer.
-            width = WIDTH * -(-most // WIDTH)
-            out = np.empty((beam.size, width))
-            visits = beam.argsort(axis=None)
-            if n_empty := np.count_nonzero(beam < 0):
-                out[visits[:n_empty]] = -np.inf
             # Numba compiles anew for read-only arrays, which a memory-mapped tree has.
             # Making all trees read-only lets them share one compiled kernel.
             for array in level:
                 array.setflags(write=False)
+            beam, starts = beam.ravel(), level.child_start
+            width = padded_width(starts, beam)
+            out = np.empty((len(beam), width))
             score_children(
-                *rows,
-                beam.ravel(),
-                np.maximum(proba.ravel(), _LEAST_PROBA),
-                visits[n_empty:],
-                *level,
-                slot_of,
-                out,
+                *rows, beam, proba.ravel(), beam.argsort(), *level, slot_of, out
             )
 
-            scores = out.reshape(n_rows, -1)
-            if excluded and level is self.levels[-1]:
-                leaves = first_child[..., np.newaxis] + np.arange(width)
+            is_last = level is self.levels[-1]
+            if excluded and is_last:
+                leaves = starts[beam, np.newaxis] + np.arange(width)
                 # Cells past a node's last child are -inf already, whatever their label.
-                labels = self.labels.take(leaves.reshape(n_rows, -1), mode="clip")
-                scores[excluded.covers_slots(labels)] = -np.inf
-            keep = n_candidates if level is self.levels[-1] else beam_width
-            positions, proba = select(
-                scores, min(keep, level.child_start[-1], scores.shape[1])
-            )
-            parent, child = np.divmod(positions, width)
-            beam = first_child[row, parent] + child
-            beam[positions < 0] = -1
-        return np.where(beam < 0, -1, self.labels[beam]), proba
+                cells = labels.take(leaves.reshape(n_rows, -1), mode="clip")
+                out[excluded.covers_slots(cells).reshape(out.shape)] = -np.inf
+            keep = n_candidates if is_last else beam_width
+            shape = n_rows, min(keep, starts.item(-1), out.size // n_rows)
+            kept, proba = np.empty(shape, np.int32), np.empty(shape)
+            keep_best(out, starts, beam, labels if is_last else labels[:0], kept, proba)
+            beam = kept
+        return beam, proba
