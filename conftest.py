@@ -13,6 +13,9 @@ if find_spec("torch") is None:
     collect_ignore.append("docs/pytorch.md")
 
 os.environ["MPLBACKEND"] = "agg"
+# The test processes already fill the cores, and idle OpenMP threads spin.
+for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
+    os.environ.setdefault(variable, "1")
 
 
 @pytest.fixture(autouse=True)

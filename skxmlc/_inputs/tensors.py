@@ -1,9 +1,10 @@
 """PyTorch tensors as NumPy or SciPy data, without importing torch."""
 
 import sys
-from typing import Any
+from typing import Any, cast
 
 from scipy import sparse
+from sklearn import get_config
 
 
 def is_tensor(value: object) -> bool:
@@ -30,6 +31,15 @@ def from_tensor(value: Any, name: str) -> Any:
     if any(issubclass(kind, tensor) for kind in kinds):
         return [from_tensor(item, name) for item in value]
     return value
+
+
+def beside_tensor(values: Any, X: object) -> Any:
+    """Give an array the kind and device of X, as ``array_api_dispatch`` demands."""
+    if not (get_config()["array_api_dispatch"] and is_tensor(X)) or sparse.issparse(
+        values
+    ):
+        return values
+    return sys.modules["torch"].as_tensor(values, device=cast(Any, X).device)
 
 
 def _convert(tensor: Any, name: str) -> Any:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from types import CodeType, FunctionType
 from typing import Any, TypeVar
 
@@ -14,21 +15,33 @@ from scipy import sparse
 
 from .types import Seed
 from .version import __version__
+from .warn import warn_caller
 
 Result = TypeVar("Result")
 
 
-def open_memory(memory: object) -> joblib.Memory | None:
+def open_memory(memory: Any) -> joblib.Memory | None:
     """Validate a `memory` parameter. None stands for one that keeps nothing."""
     if memory is None:
         return None
-    if isinstance(memory, str | Path):
-        return joblib.Memory(str(Path(memory).expanduser()), verbose=0)
-    if not isinstance(memory, joblib.Memory):
+    if not isinstance(memory, str | Path | joblib.Memory):
         raise ValueError(
             f"memory must be None, a folder's path or a joblib.Memory; got {memory!r}."
         )
-    return None if memory.location is None else memory
+    try:
+        if isinstance(memory, str | Path):
+            memory = joblib.Memory(str(Path(memory).expanduser()), verbose=0)
+        if memory.location is None:
+            return None
+        Path(memory.store_backend.location).mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=memory.store_backend.location).close()
+    except OSError as error:
+        warn_caller(
+            f"The folder of memory cannot be written to ({error}), so no fit is kept "
+            "or reused. Choose another folder."
+        )
+        return None
+    return memory
 
 
 def repeatable(random_state: Seed, memory: joblib.Memory | None) -> Seed:

@@ -35,7 +35,14 @@ def count_rows(X: Any) -> int:
 
 def select_rows(X: Any, rows: np.ndarray | slice) -> Any:
     """Select rows as scikit-learn's splits do. None stays None."""
+    if _is_arrow(X):
+        return X[rows] if isinstance(rows, slice) else X.take(rows)
     return X if X is None else _safe_indexing(*indexable(X), rows)
+
+
+def _is_arrow(X: object) -> bool:
+    """Tell an Arrow table or column, which scikit-learn 1.6 cannot index."""
+    return hasattr(type(X), "to_pylist")
 
 
 def rows_per_block(cells_per_row: int) -> int:
@@ -66,4 +73,6 @@ def spread_evenly(rows: np.ndarray, step: float = (5**0.5 - 1) / 2) -> np.ndarra
 
 def select_columns(table: Any, columns: np.ndarray) -> Any:
     """Select the columns of a frame by their positions."""
+    if _is_arrow(table):
+        return table.select(columns.tolist())
     return _safe_indexing(table, columns.tolist(), axis=1)

@@ -74,7 +74,7 @@ def settle_labels(
         return estimator, target
     target = with_own_labels(estimator, target, lambda: X)
     if target.named_by == "position":
-        give_label_names(estimator := clone(estimator), target.names)
+        give_label_names(estimator := clone(estimator), target.names, target.n_labels)
     return estimator, target
 
 

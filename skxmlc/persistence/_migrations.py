@@ -41,7 +41,7 @@ def _add_score_map(state: dict[str, Any]) -> None:
 
 
 def _add_label_names(state: dict[str, Any]) -> None:
-    state["label_names"] = None
+    state.setdefault("label_names", None)  # A user may have attached it.
     if "_multiclass" in state:
         is_classes, is_sparse = state.pop("_multiclass"), state.pop("_sparse_y")
         matrix_form = "sparse" if is_sparse else "dense"
@@ -54,7 +54,7 @@ def _add_label_names(state: dict[str, Any]) -> None:
 
 def _add_memory_and_names(state: dict[str, Any]) -> None:
     """Format 1 took the columns of precomputed probabilities by position alone."""
-    state["memory"] = None
+    state.setdefault("memory", None)
     if "base_" in state:
         state["_base_names"] = state["_X_names"] = None
 

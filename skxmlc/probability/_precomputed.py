@@ -37,6 +37,9 @@ from ._contract import ProbabilityModel
 from ._shared.sampling import thin_rows
 from ._shared.score_map import fit_score_map
 
+# Beyond these, float64 soon cannot tell the probabilities of two logits apart.
+_EXACT_LOGITS = -700, 20
+
 
 @with_shared_docs
 class PrecomputedProbabilities(
@@ -62,8 +65,8 @@ class PrecomputedProbabilities(
         What X holds.
 
         - "proba": probabilities. Those within 1e-4 of [0, 1] are clipped to it.
-        - "logit": log odds, which go through the logistic function. All above 37 give
-          a probability of exactly 1, so use "score" if they are that large.
+        - "logit": log odds, which go through the logistic function. Above 20 it is
+          flattened, by at most 2e-9, so that large logits keep their order.
         - "score": any finite numbers, where higher is better. `fit` learns one
           increasing map from them to probabilities, which all labels share.
 
@@ -146,8 +149,7 @@ class PrecomputedProbabilities(
             require_fitted(self)
             X = self._score_map_.logits(_check_scores(X))
         logits = check_floats(X, "X")
-        # In float32, all logits above 17 would tie.
-        return with_values(logits, expit(stored_values(logits), dtype=np.float64))
+        return with_values(logits, _ordered_expit(stored_values(logits)))
 
     def predict_proba(self, X: Any) -> Any:
         """Return the probabilities that X stands for.
@@ -206,6 +208,20 @@ class PrecomputedProbabilities(
         tags.input_tags.positive_only = self.kind == "proba"
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _ordered_expit(logits: np.ndarray) -> np.ndarray:
+    """Apply the logistic function, without its ties at 0 and 1."""
+    proba = expit(logits, dtype=np.float64)
+    low, high = _EXACT_LOGITS
+    if logits.size and not low <= logits.min() <= logits.max() <= high:
+        is_beyond = (logits < low) | (logits > high)
+        beyond = logits[is_beyond].astype(np.float64)
+        excess = beyond - (edge := beyond.clip(low, high))
+        proba[is_beyond] = expit(
+            edge + np.sign(excess) * np.log1p(np.log1p(abs(excess)))
+        )
+    return proba
 
 
 def _check_scores(scores: Any) -> Any:

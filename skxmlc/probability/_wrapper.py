@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
@@ -11,6 +12,7 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
+from .._core.exclusion import Exclusion
 from .._core.request import Request
 from .._core.training import Training
 from .._execution.out_of_core import in_memory
@@ -38,8 +40,9 @@ from .._utils.types import (
 )
 from ._adapter.adapter import BaseAdapter
 from ._adapter.fitter import BaseFitter
-from ._adapter.inspection import check_base, input_tags, is_prefit, layers, split_base
+from ._adapter.inspection import check_base, input_tags, is_prefit, layers
 from ._adapter.labels import with_own_labels
+from ._adapter.steps import split_base
 from ._calibration.calibrator import Calibrator
 from ._classifier import LabelClassifier
 from ._contract import ALWAYS_REQUESTED, Signals
@@ -75,6 +78,24 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
             return LabelTreeClassifier(n_jobs=self.n_jobs, verbose=self.verbose)
         return self.estimator
 
+    def set_params(self: Self, **params: Any) -> Self:
+        """Set parameters. Those of the base may be set while `estimator` is None.
+
+        Parameters
+        ----------
+        **params : dict
+            The estimator's own, and the base's as ``estimator__<parameter>``.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        is_default = params.get("estimator", getattr(self, "estimator", None)) is None
+        if is_default and any(name.startswith("estimator__") for name in params):
+            params["estimator"] = LabelTreeClassifier(n_jobs=self.n_jobs)
+        return super().set_params(**params)
+
     @atomic_fit
     def fit(
         self: Self,
@@ -100,6 +121,7 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         {exclude}
             The base learns from all of y. Frank-Wolfe, a calibration and a stack's
             second stage, also inside the base, are tuned on the remaining labels only.
+            A classifier whose ``fit`` has an `exclude` of its own gets the value too.
         **params : dict
             ``groups``, for splitters, and arguments that the base's ``fit`` names. With
             metadata routing, also whatever the base or its transformers request.
@@ -142,7 +164,14 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
             data = replace(data, target=self._with_label_names(data.target))
             return fitter.with_own_labels(fitter.route(data, sample_weight is not None))
 
+        is_shared = exclude is not None and fitter.has_own_exclude()
+        if is_shared:
+            params["exclude"], exclude = exclude, None
         data = self._read_training(X, y, sample_weight, exclude, settle, **params)
+        if is_shared:
+            with suppress(TypeError, ValueError):  # The base may mean something else.
+                excluded = Exclusion.read(params["exclude"], self._labels, len(data))
+                data = replace(data, excluded=excluded)
         self._remember_rows(data)
         return fitter, fitter.route(data, sample_weight is not None)
 

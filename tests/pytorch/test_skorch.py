@@ -33,8 +33,15 @@ def test_a_net_with_an_output_per_label_trains_as_a_base(rule, dtype):
     assert ((proba > 0.5) == Y).mean() > 0.93
 
 
-def test_a_binary_net_is_fitted_per_label():
+@pytest.mark.parametrize("dtype", [np.float32, int, bool])
+def test_a_binary_net_is_fitted_per_label(dtype):
     model = TopKClassifier(net(skorch.NeuralNetBinaryClassifier, 1))
-    proba = model.fit(X, Y.astype(np.float32)).predict_proba(X)
+    proba = model.fit(X, Y.astype(dtype)).predict_proba(X)
     assert model.base_.mode == "per_label"
     assert ((proba > 0.5) == Y).mean() > 0.93
+
+
+def test_a_binary_net_takes_two_classes():
+    classes = np.where(Y[:, 0], "yes", "no")
+    model = TopKClassifier(net(skorch.NeuralNetBinaryClassifier, 1)).fit(X, classes)
+    assert (model.predict(X) == classes).mean() > 0.9

@@ -91,7 +91,7 @@ class BaseAdapter(Saveable):
 
     @cached_property
     def _linear_models(self) -> LinearModels | None:
-        """A second copy of the weights, made when first needed and never saved."""
+        """The weights side by side, joined when first needed and never saved."""
         return LinearModels.of(self.estimators_)
 
     def _opened(self) -> tuple[list[Estimator], ProbabilityModel | None]:
@@ -215,6 +215,8 @@ class BaseAdapter(Saveable):
             )
         if self.mode != "per_label":
             return marginal_probabilities(self.estimators_[0], X)
+        if self._linear_models and not self._linear_models.stands_for(self.estimators_):
+            self._linear_models = LinearModels.of(self.estimators_)
         if self._linear_models:
             return self._linear_models(X)
         config = get_config() | {"assume_finite": True}

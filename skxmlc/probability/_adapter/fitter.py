@@ -1,6 +1,5 @@
 """Fitting any probabilistic classifier on m labels."""
 
-import warnings
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
@@ -21,7 +20,8 @@ from ..._inputs.target import Target
 from ..._utils.memory import contents, open_memory, remember
 from ..._utils.pipelines import unwrap
 from ..._utils.routing import requested_by, requested_names
-from ..._utils.types import CSR, Estimator, Memory, Samples, Seed, Splitter
+from ..._utils.types import Estimator, Memory, Seed, Splitter
+from ..._utils.warn import warn_caller
 from .._contract import ProbabilityModel, overridden_output
 from .._held_out import HeldOut
 from .adapter import BaseAdapter
@@ -31,11 +31,11 @@ from .inspection import (
     fitted_per_label,
     is_prefit,
     seeded_clone,
-    split_base,
     takes_label_matrix,
     takes_sparse_labels,
 )
 from .labels import with_own_labels
+from .steps import split_at_refusal, split_base, transformed_inputs
 from .strategies import (
     Fitted,
     fit_all_labels,
@@ -78,13 +78,12 @@ class BaseFitter:
         if isinstance(random_state, np.random.RandomState):
             self._seed = random_state.randint(2**31 - 1)
         self.failed: set[Any] = set()
-        self._last_input: tuple[Samples | None, CSR | None] = None, None
-        self._last_output: tuple[list[Any], Any] = [], None
+        self._last_fit: tuple[Any, ...] = None, None, None, None
 
     def with_own_labels(self, data: Training) -> Target:
         """Return y with the labels that the base knows. Transformers stay fitted."""
         base = self.classifier
-        return with_own_labels(base, data.target, lambda: self.transform(data)[1])
+        return with_own_labels(base, data.target, lambda: self.transform(data)[1].X)
 
     def route(self, data: Training, is_weighted: bool) -> Training:
         """Give the transformers and the classifier their arguments of `fit`."""
@@ -103,7 +102,7 @@ class BaseFitter:
             set() if self.is_prefit else requested_names(classifier, "fit", data.params)
         )
         params = requested_by(classifier, "fit", data.params) if asked else {}
-        if "sample_weight" in params:
+        if not np.array_equal(params.pop("sample_weight", data.weight), data.weight):
             raise TypeError(
                 "The base requests sample_weight under another name, but it always "
                 "gets the weights of the estimator around it. Pass them as such."
@@ -117,6 +116,14 @@ class BaseFitter:
                 )
             params[name] = data.params[name]
         return replace(data, params=params)
+
+    def has_own_exclude(self) -> bool:
+        """Tell whether someone else's classifier takes an argument of that name."""
+        if self.is_prefit or passes_on(self.classifier, "exclude"):
+            return False
+        is_requested = requested_names(self.classifier, "fit", {"exclude": True})
+        inner = unwrap(self.classifier, fitted_per_label).classifier
+        return bool(is_requested) or has_fit_parameter(inner, "exclude")
 
     def _resolve(self, data: Training) -> tuple[str, Any]:
         """Choose the mode, and the classifier to fit in it."""
@@ -163,17 +170,17 @@ class BaseFitter:
         fitter.failed = set()
         return fitter
 
-    def transform(self, data: Training) -> tuple[list[Any], Any]:
+    def transform(self, data: Training) -> tuple[list[Estimator], Training]:
         """Fit the transformers, unless only the weights differ from last time."""
         if self.head is None:
-            return [], data.X
-        X, Y = self._last_input
+            return [], data
+        X, Y, head, output = self._last_fit
         if data.X is not X or data.target.Y is not Y:
             head, params = clone(self.head), data.transformer_params
-            X = head.fit_transform(data.X, data.target.as_given(), **params)
-            self._last_input = data.X, data.target.Y
-            self._last_output = unwrap(head).transformers, X
-        return self._last_output
+            output = head.fit_transform(data.X, data.target.as_given(), **params)
+            self._last_fit = data.X, data.target.Y, head, output
+        params = transformed_inputs(self.estimator, head, data.params)
+        return unwrap(head).transformers, replace(data, X=output, params=params)
 
     def cached(
         self, work: Callable[..., Result], data: Training, *arguments: Any
@@ -213,9 +220,17 @@ class BaseFitter:
     def _fit(
         self, data: Training, splitter: Splitter | None
     ) -> tuple[BaseAdapter, HeldOut | None]:
-        transformers, X = self.transform(data)
-        data, held_out = replace(data, X=X), None
-        mode, classifier = self._resolve(data)
+        (mode, classifier), held_out = self._resolve(data), None
+        try:
+            transformers, data = self.transform(data)
+        except (TypeError, ValueError):
+            if mode != "per_label" or self.head is None:
+                raise
+            # A step such as SelectKBest takes one label at a time.
+            other = copy(self)
+            other.head, other.classifier = split_at_refusal(self.head, classifier, data)
+            other.mode, other.estimator = mode, other.classifier
+            return other._fit(data, splitter)
         if mode == "prefit":
             return self._adapt_prefit(transformers, data), None
         if data.target.named_by == "base":  # They are no names of the user's for y.
@@ -266,9 +281,7 @@ class BaseFitter:
                 self.failed, key=lambda label: (type(label).__name__, label)
             )
             shown = ", ".join(map(str, labels[:10])) + ", ..." * (len(labels) > 10)
-            warnings.warn(
+            warn_caller(
                 f"The estimator could not be fitted on {len(labels)} rare label(s), "
-                f"which get their prior probability there: {shown}.",
-                UserWarning,
-                stacklevel=5,
+                f"which get their prior probability there: {shown}."
             )

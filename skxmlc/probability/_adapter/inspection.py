@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
@@ -89,15 +90,17 @@ def needs_dense_y(estimator: Estimator) -> bool:
     return is_builtin(classifier) and not isinstance(classifier, OneVsRestClassifier)
 
 
-def is_multilabel_net(estimator: Any) -> bool:
+def has_binary_loss(estimator: Estimator) -> bool:
     """Tell a skorch net that has an output, and a loss, for each label."""
-    final = final_classifier(estimator)
-    loss = getattr(final, "criterion", None)
+    loss = getattr(final_classifier(estimator), "criterion", None)
     name = (loss if isinstance(loss, type) else type(loss)).__name__
-    # Only skorch's binary classifier has a threshold.
-    return name.startswith(("BCE", "MultiLabelSoft")) and not hasattr(
-        final, "threshold"
-    )
+    return name.startswith(("BCE", "MultiLabelSoft"))
+
+
+def is_multilabel_net(estimator: Estimator) -> bool:
+    """Tell such a net from skorch's binary classifier, which alone has a threshold."""
+    is_binary = hasattr(final_classifier(estimator), "threshold")
+    return has_binary_loss(estimator) and not is_binary
 
 
 def takes_label_matrix(estimator: Any) -> bool:
@@ -118,6 +121,8 @@ def uses_global_generator(estimator: Any) -> bool:
     liblinear and libsvm draw from one generator per process.
     """
     parts = [estimator, *estimator.get_params().values()]
+    if any(isinstance(part, ProbabilityModel) for part in parts):
+        return False  # It takes care of the fits that it starts.
     return any(
         isinstance(part, _SVMS) or (isinstance(part, str) and part == "liblinear")
         for part in parts
@@ -130,6 +135,9 @@ def check_base(estimator: Any, methods: tuple[str, ...]) -> None:
         raise TypeError(
             f"estimator is a class. Pass an instance: {estimator.__name__}()."
         )
+    inner = layers(estimator)[-1]
+    if isinstance(inner, StackingClassifier) and inner.final_estimator is None:
+        return  # It shows the methods of its default only once it is fitted.
     if not hasattr(estimator, "fit") or not any(hasattr(estimator, m) for m in methods):
         raise TypeError(
             f"estimator must be a classifier with {' or '.join(methods)}, which "
@@ -152,17 +160,3 @@ def seeded_clone(estimator: Any, random_state: Any) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     return estimator.set_params(**dict.fromkeys(unset, int(random_state)))
-
-
-def split_base(estimator: Any) -> tuple[Pipeline | None, Any]:
-    """Return the transformers, which are fitted once, and the classifier."""
-    pipelines, classifier = unwrap(estimator, without_transformers)
-    steps = [
-        (f"{depth}-{name}" if depth else name, step)
-        for depth, pipeline in enumerate(pipelines)
-        for name, step in pipeline.steps[:-1]
-    ]
-    if not steps:
-        return None, classifier
-    steps.append(("skxmlc-output", "passthrough"))
-    return Pipeline(steps, memory=estimator.memory), classifier

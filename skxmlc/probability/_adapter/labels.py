@@ -1,5 +1,6 @@
 """Asking any base which labels it knows, and telling it which there are."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -10,14 +11,14 @@ from sklearn.frozen import FrozenEstimator
 from ..._execution.out_of_core import in_memory
 from ..._inputs.axis import LabelAxis, Labelled
 from ..._inputs.model_output import marginal_probabilities
-from ..._inputs.names import fault_in
+from ..._inputs.names import as_list, check_names, fault_in
 from ..._inputs.scored import locate_scored, scored_labels, with_scored_labels
 from ..._inputs.target import Target
 from ..._utils.pipelines import last_step, searched, unwrap
 from ..._utils.rows import select_rows
 from ..._utils.types import Estimator, GetX, Samples
 from .._contract import ProbabilityModel
-from .inspection import final_classifier, is_prefit
+from .inspection import final_classifier, is_prefit, takes_label_matrix
 
 
 def with_own_labels(estimator: Estimator, target: Target, get_X: GetX) -> Target:
@@ -40,7 +41,12 @@ def with_own_labels(estimator: Estimator, target: Target, get_X: GetX) -> Target
         classes = classes if isinstance(classes, np.ndarray) else None
         target = with_scored_labels(target, _frozen_labels(final, get_input), classes)
     else:
-        return target.named(_parameters(final).get("label_names"))
+        try:
+            return target.named(_parameters(final).get("label_names"))
+        except (TypeError, ValueError):
+            if target.form == "tags":
+                raise
+            return target  # Its parameter has another meaning.
     if is_prefit(final) and not is_prefit(estimator):
         columns = locate_scored(scored_labels(final, get_input), target)
         if not np.array_equal(columns, np.arange(target.n_labels)):
@@ -63,14 +69,27 @@ def _frozen_labels(classifier: Estimator, get_X: GetX) -> LabelAxis:
     return known
 
 
-def give_label_names(estimator: Estimator, names: np.ndarray | None) -> None:
-    """Name the labels for an unfitted base that takes `label_names`."""
+def give_label_names(
+    estimator: Estimator, names: np.ndarray | None, n_labels: int
+) -> None:
+    """Name the labels for an unfitted base, unless its `label_names` are no such names.
+
+    `n_labels` is the number of all labels, of which `names` may be a part.
+    """
     final = final_classifier(estimator)
-    if not is_prefit(final) and "label_names" in _parameters(final):
-        # A frame's columns may repeat a name, which label_names may not.
-        listed = None if names is None or fault_in(names.tolist()) else names.tolist()
-        final.set_params(label_names=listed)
+    if "label_names" not in (parameters := _parameters(final)):
+        return
+    with suppress(TypeError, ValueError):
+        is_free = (
+            isinstance(final, ProbabilityModel) or parameters["label_names"] is None
+        )
+        if is_free or len(check_names(parameters["label_names"], "")) == n_labels:
+            # A frame's columns may repeat a name, which label_names may not.
+            is_unnamed = names is None or fault_in(names.tolist())
+            final.set_params(label_names=None if is_unnamed else as_list(names))
 
 
 def _parameters(estimator: Estimator) -> dict[str, Any]:
-    return estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    """Return those of a multi-label classifier that is yet to be fitted; else none."""
+    is_multilabel = takes_label_matrix(estimator) and not is_prefit(estimator)
+    return estimator.get_params(deep=False) if is_multilabel else {}

@@ -1,6 +1,8 @@
 """Linear models, one per label, applied as a single matrix product."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
+from operator import attrgetter, is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.validation import validate_data
 
 from ..._inputs.model_output import squash
+from ..._utils.types import Estimator
 
 
 def _huber(margins: np.ndarray) -> np.ndarray:
@@ -31,10 +34,21 @@ def _link(model: Any) -> Callable | None:
     return squash if type(model) in (LinearSVC, RidgeClassifier) else None
 
 
-class LinearModels(NamedTuple):
-    """The weights of all labels, with a row per feature."""
+def _parameters(models: list[Estimator]) -> Iterator[np.ndarray]:
+    return chain(
+        map(attrgetter("coef_"), models), map(attrgetter("intercept_"), models)
+    )
 
-    first: Any
+
+class LinearModels(NamedTuple):
+    """The weights of all labels, with a row per feature.
+
+    Each model's ``coef_`` and ``intercept_`` become `views` of these arrays, so that
+    they are held once, and an edit in place is seen.
+    """
+
+    first: Estimator
+    views: list[np.ndarray]
     weights: np.ndarray
     intercepts: np.ndarray
     link: Callable
@@ -49,7 +63,14 @@ class LinearModels(NamedTuple):
             return None
         weights = np.column_stack([model.coef_.ravel() for model in models])
         intercepts = np.hstack([model.intercept_ for model in models])
-        return cls(models[0], weights, intercepts, link)
+        for j, model in enumerate(models):
+            model.coef_ = weights[:, j].reshape(model.coef_.shape)
+            model.intercept_ = intercepts[j : j + 1]
+        return cls(models[0], [*_parameters(models)], weights, intercepts, link)
+
+    def stands_for(self, models: list[Estimator]) -> bool:
+        """Tell whether no model has been given other weights since the join."""
+        return all(map(is_, self.views, _parameters(models)))
 
     def __call__(self, X: Any) -> np.ndarray:
         """Return each label's probability."""

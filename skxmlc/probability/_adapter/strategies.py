@@ -23,15 +23,17 @@ from ..._inputs.names import find_names
 from ..._utils.pipelines import unwrap
 from ..._utils.rows import select_rows
 from ..._utils.types import Estimator, Splitter
+from ..._utils.warn import warn_caller
 from .._contract import Handover, ProbabilityModel
 from .._held_out import HeldOut
 from .inspection import (
     final_classifier,
+    has_binary_loss,
     is_multilabel_net,
     takes_sparse_labels,
-    uses_global_generator,
 )
 from .labels import give_label_names
+from .validation import in_columns_of, label_column, map_validation_labels
 from .weights import fit_classifier
 
 # A base that splits its rows, to calibrate or to stop early, fails on a label with
@@ -59,17 +61,21 @@ def _label_type(estimator: Any, data: Training) -> Any:
     """Choose the type of y for a base. A net's loss takes floats only."""
     if data.target.dtype in (np.float32, np.float64):
         return data.target.dtype
-    return np.float32 if is_multilabel_net(estimator) else np.int64
+    return np.float32 if has_binary_loss(estimator) else np.int64
 
 
-def _fit_batch(batch: tuple[Any, Any], estimator: Any, data: Training) -> list[Any]:
+def _fit_batch(batch: tuple, estimator: Any, data: Training) -> list[Any]:
     """Fit each column of a CSC matrix. A rare label may give its error instead."""
-    (Y, rare), results = batch, []
+    (Y, labels, rare), results = batch, []
     for j, is_rare in enumerate(rare):
+        column = partial(
+            label_column, label=labels[j], dtype=_label_type(estimator, data)
+        )
+        own = replace(data, params=map_validation_labels(column, data.params))
         y = np.zeros(Y.shape[0], _label_type(estimator, data))
         y[Y.indices[Y.indptr[j] : Y.indptr[j + 1]]] = 1
         try:
-            results.append(fit_classifier(clone(estimator), data, y))
+            results.append(fit_classifier(clone(estimator), own, y))
         except ValueError as error:
             if not is_rare:
                 raise
@@ -81,21 +87,20 @@ def fit_per_label(
     estimator: Any, data: Training, n_jobs: int | None, verbose: int
 ) -> Fitted:
     """Fit one binary model for each label that is not constant."""
-    give_label_names(estimator := clone(estimator), None)
-    data = replace(data, excluded=None)
+    give_label_names(estimator := clone(estimator), None, data.target.n_labels)
+    params = map_validation_labels(partial(in_columns_of, data.target), data.params)
+    data = replace(data, excluded=None, params=params)
     minority = _minority_counts(data)
     labels, Y = np.flatnonzero(minority), data.target.Y.tocsc()
     n_jobs, n_workers = 1 if is_confined() else n_jobs, cluster_size()
     batches = [
-        (Y[:, batch], minority[batch] <= _RARE_COUNTS[-1])
+        (Y[:, batch], batch, minority[batch] <= _RARE_COUNTS[-1])
         for batch in np.array_split(labels, 8 * (n_workers or effective_n_jobs(n_jobs)))
         if len(batch)
     ]
     if n_workers:
-        exclusive = uses_global_generator(estimator)
-        done = spread(_fit_batch, batches, estimator, data, exclusive=exclusive)
+        done = spread(_fit_batch, batches, estimator, data)
     else:
-        # Processes, not threads: liblinear and libsvm draw from one global generator.
         backend = "sequential" if is_confined() else None
         done = Parallel(n_jobs=n_jobs, backend=backend, verbose=verbose)(
             delayed(_fit_batch)(batch, estimator, data) for batch in batches
@@ -104,7 +109,15 @@ def fit_per_label(
     failed = np.array([isinstance(result, ValueError) for result in results], bool)
     if len(results) and failed.all():
         # A base that is itself at fault fails on a balanced label too, and says why.
-        fit_classifier(clone(estimator), data, np.arange(len(data)) % 2)
+        _fit_batch(
+            (
+                sparse.csc_array(np.arange(len(data))[:, np.newaxis] % 2),
+                labels,
+                [False],
+            ),
+            estimator,
+            data,
+        )
     models = [result for result in results if not isinstance(result, ValueError)]
     return Fitted(models, labels[~failed], labels[failed])
 
@@ -137,7 +150,7 @@ def _fit_columns(estimator: Any, data: Training, labels: np.ndarray) -> Fitted:
     # A matrix of one column would be read as two classes.
     columns = np.repeat(labels, 2) if len(labels) == 1 else labels
     names = data.target.names
-    give_label_names(estimator, None if names is None else names[columns])
+    give_label_names(estimator, None if names is None else names[columns], n_labels)
     final = final_classifier(estimator)
     ordered = isinstance(final, ClassifierChain) and np.ndim(final.order) == 1
     if ordered and len(labels) < n_labels and sorted(final.order) == [*range(n_labels)]:
@@ -156,7 +169,7 @@ def fit_all_labels(
 ) -> tuple[Fitted, HeldOut | None]:
     """Fit a base that takes the labels as they are, also those that no row has."""
     estimator, target = clone(estimator), data.target
-    give_label_names(estimator, target.names)
+    give_label_names(estimator, target.names, target.n_labels)
     if not target.multiclass:
         target = replace(target, form="sparse", dtype=np.dtype(np.int64))
     target = replace(target, named_by="label_names")
@@ -172,6 +185,13 @@ def fit_all_labels(
 
 def fit_native(estimator: Estimator, data: Training) -> Fitted:
     """Fit one model on the label matrix, less the labels that it cannot take."""
+    final = final_classifier(estimator)
+    if str(getattr(final, "class_weight", "")).startswith("balanced"):
+        warn_caller(
+            f"With class_weight={final.class_weight!r}, {type(final).__name__} weighs "
+            "a row by the product of its labels' weights, which can ruin the model. "
+            "Use base_mode='per_label', which balances each label on its own."
+        )
     fit = partial(_fit_columns, estimator, data)
     if is_multilabel_net(estimator):  # Its number of outputs is fixed.
         return fit(np.arange(data.target.n_labels))
@@ -192,7 +212,8 @@ def _fit_classes(estimator: Any, data: Training, classes: np.ndarray) -> Fitted:
         classes = classes[data.target.classes[classes].argsort()]
     else:
         y = np.searchsorted(classes, rest.target.Y.indices)
-    give_label_names(estimator := clone(estimator), None)
+        y = y.astype(np.float32) if has_binary_loss(estimator) else y
+    give_label_names(estimator := clone(estimator), None, data.target.n_labels)
     model = fit_classifier(estimator, rest, y)
     if rest is not data:  # Raises if the rows left out were at fault, as with a NaN.
         class_probabilities(model, select_rows(data.X, np.flatnonzero(~kept)))

@@ -1,7 +1,10 @@
 """Getting row weights, groups and exclusions to a base, however it is wrapped."""
 
 import inspect
+import threading
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,14 +17,17 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..._core.training import Training
+from ..._inputs.tensors import beside_tensor
 from ..._utils.pipelines import is_search, last_step
 from ..._utils.types import Estimator
 from .._contract import ProbabilityModel
-from .inspection import LABEL_WRAPPERS, final_classifier, layers
+from .inspection import LABEL_WRAPPERS, final_classifier, layers, uses_global_generator
 
 # Routed under a name of its own, the weights reach the classifier that asks for it,
 # and no transformer or scorer on the way must say whether it wants them.
 _ALIAS = "skxmlc_row_weight"
+# Held by a fit that draws from it, so that results do not depend on other threads.
+_GLOBAL_GENERATOR = threading.Lock()
 
 
 def _members(classifier: Any) -> list[Any]:
@@ -109,11 +115,14 @@ def fit_classifier(estimator: Any, data: Training, y: Any) -> Any:
     # An argument that this fit does not name was requested by an estimator inside.
     passed_on = not all(has_fit_parameter(estimator, name) for name in params)
     routed = passed_on or (weighted and _weight_keyword(estimator) is None)
-    with config_context(enable_metadata_routing=routed):
+    is_ours = isinstance(final_classifier(estimator), ProbabilityModel)
+    convert = partial(beside_tensor, X=None if is_ours else data.X)
+    alone = _GLOBAL_GENERATOR if uses_global_generator(estimator) else nullcontext()
+    with alone, config_context(enable_metadata_routing=routed):
         if weighted:
             keyword = (_request_weights if routed else _weight_keyword)(estimator)
-            params[str(keyword)] = data.weight.copy()
-        estimator.fit(data.X, y, **params)
+            params[str(keyword)] = convert(data.weight.copy())
+        estimator.fit(data.X, convert(y), **params)
     return estimator
 
 

@@ -1,0 +1,44 @@
+"""Giving each label's classifier its own column of a validation set."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from ..._inputs.scored import check_same_labels
+from ..._inputs.target import Target
+from ..._utils.types import Labels
+
+
+def map_validation_labels(function: Callable, params: dict[str, Any]) -> dict[str, Any]:
+    """Apply a function to the labels that boosters take for stopping early."""
+    params = dict(params)
+    for name in params.keys() & {"y_val", "eval_y", "eval_set"}:
+        if (value := params[name]) is None:
+            continue
+        if name == "eval_set":
+            pairs = [value] if isinstance(value, tuple) else value
+            params[name] = [(X, function(y)) for X, y in pairs]
+        else:
+            is_several = name == "eval_y" and isinstance(value, tuple)
+            params[name] = (
+                tuple(map(function, value)) if is_several else function(value)
+            )
+    return params
+
+
+def in_columns_of(target: Target, y: Labels) -> Any:
+    """Return labels as CSC in the columns of y. A vector serves all labels alike."""
+    if (given := Target.read(y, "The validation set's y")).multiclass:
+        return y
+    given, columns = given.aligned(target.axis, "the validation set")
+    if columns is None:
+        given = given.by_position("The validation set's y")
+        check_same_labels("The validation set's y", given.n_labels, target.n_labels)
+    return given.Y.tocsc() if columns is None else given.Y.tocsc()[:, columns]
+
+
+def label_column(Y: Any, label: int, dtype: DTypeLike) -> Any:
+    """Select one label from the result of `in_columns_of`."""
+    return Y[:, [label]].toarray().ravel().astype(dtype) if sparse.issparse(Y) else Y
