@@ -1,7 +1,6 @@
 """Reading tag collections: for each row, the names of its labels."""
 
 import re
-import warnings
 from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from itertools import chain, pairwise
@@ -135,12 +134,20 @@ def _is_hashable(tag: Any) -> bool:
     return False
 
 
+def _as_python(tag: Any) -> object:
+    is_number = is_tensor(tag) and tag.ndim == 0
+    return tag.item() if is_number else getattr(tag, "as_py", lambda: tag)()
+
+
 def number_tags(
     rows: list[Any], name: str
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each tag's number, where each row starts, and the sorted names."""
     check_rows(rows, name)
     flat = list(chain.from_iterable(rows))
+    if flat and (hasattr(flat[0], "as_py") or is_tensor(flat[0])):
+        # The items of an Arrow row or of a tensor do not compare as their values do.
+        flat = [_as_python(tag) for tag in flat]
     tags = _sorted_tags(rows, flat, name)
     number_of = {tag: number for number, tag in enumerate(tags)}
     indptr = np.zeros(len(rows) + 1, np.int64)
@@ -158,8 +165,9 @@ def encode_tags(rows: list[Any], name: str) -> tuple[Any, np.ndarray]:
                 raise ValueError(
                     f"Row {i} of {name} lists {as_list(row)[:5]}, which could be tags "
                     "or part of a matrix. Tags that are not strings must come in sets: "
-                    f"[set(row) for row in {name}]. A matrix needs 0 and 1 in rows of "
-                    "equal length, as MultiLabelBinarizer makes them."
+                    f"[set(row) for row in {name}], with {name} a column and not a "
+                    "whole table. A matrix needs 0 and 1 in rows of equal length, as "
+                    "MultiLabelBinarizer makes them."
                 )
     parts = np.ones(len(numbers), bool), numbers, indptr
     Y = sparse.csr_array(csr_from_parts(*parts, len(names)))
@@ -224,34 +232,3 @@ def tag_lists(
     """Return the names of ``labels[indptr[i]:indptr[i + 1]]`` for each row i."""
     flat = names[labels].tolist()
     return [flat[start:stop] for start, stop in pairwise(indptr.tolist())]
-
-
-def warn_of_joined_tags(classes: np.ndarray) -> None:
-    """Warn if 1-D classes look like several tags joined into one string.
-
-    A bar is enough. Commas and spaces also occur in ordinary names, so they count only
-    if the parts combine more freely than the words of names do.
-    """
-    names = classes.tolist()
-    if not isinstance(names[0], str):
-        return
-    for mark in "|;, ":
-        joined = [name for name in names if mark in name.strip()]
-        parts = {part.strip("[]{}'\" ") for name in joined for part in name.split(mark)}
-        if mark == " ":
-            combine = (
-                len(parts) < len(joined) / 2 or len(parts.intersection(names)) > 20
-            )
-        else:
-            combine = (
-                mark == "|" or len(parts) < len(joined) or not parts.isdisjoint(names)
-            )
-        is_printed = mark == "," and any(name[0] in "[{" for name in joined)
-        if joined and (combine or is_printed):
-            warnings.warn(
-                f"y has one string per row, such as {joined[0][:60]!r}, so each of its "
-                f"{len(names):,} distinct strings is one class. If they hold several "
-                f"tags, pass tag lists: [row.split({mark!r}) for row in y].",
-                stacklevel=2,
-            )
-            return

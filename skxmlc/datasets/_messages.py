@@ -9,6 +9,10 @@ from .._utils.warn import warn_caller
 Source = str | os.PathLike[str] | IO
 
 NO_ROWS = "there are no rows. Is it empty, or already read?"
+TAG_COLUMNS_ADVICE = (
+    "If several columns hold a tag each, read the table with pandas, with dtype=str, "
+    "and take as y [row.dropna().tolist() for _, row in table[columns].iterrows()]."
+)
 THRESHOLD_ADVICE = (
     "If the values are grades or probabilities, choose a threshold, and write 1 for "
     "those that reach it and 0 for the others."
@@ -42,6 +46,14 @@ class Place:
     def warn(self, cause: str) -> None:
         """Warn of doubtful content, in the name of the code that called the reader."""
         warn_caller(self.message(cause))
+
+
+def warn_of_joined(source: Source, name: str, mark: str) -> None:
+    """Warn of a label that is made of other labels."""
+    Place(source).warn(
+        f"{excerpt(name)} is read as one label, but seems to be several, joined by "
+        f"{mark!r}. If it is, write each of them as a label of its own."
+    )
 
 
 def excerpt(text: str) -> str:

@@ -14,8 +14,9 @@ from .._core.ranking import Ranking, rank
 from .._core.training import Training
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_same_rows, check_sample_weight
+from .._inputs.joined_tags import warn_of_joined_tags
 from .._inputs.scored import truth_for
-from .._inputs.tags import tag_lists, warn_of_joined_tags
+from .._inputs.tags import tag_lists
 from .._inputs.target import Target
 from .._utils.docs import with_shared_docs
 from .._utils.fitting import require_fitted

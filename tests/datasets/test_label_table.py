@@ -273,6 +273,7 @@ floats = st.floats(allow_nan=False, allow_infinity=False)
     st.sampled_from(",;\t| "),
     st.sampled_from(".,"),
 )
+@pytest.mark.filterwarnings("ignore:.*seems to be several")
 def test_round_trip(truth, scores, delimiter, mark):
     def table(*rows):
         file = io.StringIO()

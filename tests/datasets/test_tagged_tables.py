@@ -242,6 +242,7 @@ def test_annif_round_trip(rows):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from([("|".join, "|"), (json.dumps, None), (repr, None)]),
 )
+@pytest.mark.filterwarnings("ignore:.*inside its brackets")
 def test_table_round_trip(rows, delimiter, quoting, style):
     join, separator = style
     content = table(rows, join, delimiter=delimiter, quoting=quoting)

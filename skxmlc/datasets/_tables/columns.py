@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
-from .._messages import Place
+from .._messages import TAG_COLUMNS_ADVICE, Place
 from .._spelling import compose
+
+_IGNORED = re.compile(r"[\s_.#-]")
 
 
 def name_key(name: str) -> str:
     """Reduce a column's name so that 'Doc ID', 'doc_id' and '# docId' agree."""
-    return re.sub(r"[\s_.#-]", "", compose(name)).casefold()
+    return _IGNORED.sub("", compose(name)).casefold()
 
 
 class Names:
@@ -76,6 +78,8 @@ def locate(place: Place, names: Names, columns: Sequence[Column]) -> list[int]:
             raise place.error(
                 f"any of {[names.cells[i] for i in found[:20]]} could be the "
                 f"{column.role} column. Set {column.role}_column to say which."
+                + f" {TAG_COLUMNS_ADVICE}"
+                * (column.role == "tags")
             )
         if found and found[0] in positions:
             raise place.error(

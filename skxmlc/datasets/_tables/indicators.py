@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from .._messages import THRESHOLD_ADVICE, Place, excerpt
+from .._messages import TAG_COLUMNS_ADVICE, THRESHOLD_ADVICE, Place, excerpt
 from .._spelling import as_number
 from .tag_cells import TagCell
 
@@ -16,7 +16,7 @@ def true_names(place: Place, values: Iterable[tuple[str, str]]) -> list[str]:
         if number == 1:
             names.append(name)
         elif number != 0:
-            advice = "Write 0 where a row lacks a label."
+            advice = f"Write 0 where a row lacks a label. {TAG_COLUMNS_ADVICE}"
             raise place.error(
                 f"the label {name!r} has the value {excerpt(value)}, not 0 or 1. "
                 + (advice if number is None else THRESHOLD_ADVICE)

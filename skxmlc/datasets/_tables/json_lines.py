@@ -13,6 +13,7 @@ from .columns import Column, Names, locate, parameter_names
 from .dialect import has_content
 from .indicators import true_names
 from .tag_cells import TagCell
+from .unread import UnreadFields
 from .vocabulary import TaggedFile
 
 # The keys under which the Extreme Classification Repository has ids and their grades.
@@ -47,7 +48,8 @@ def read_json_lines(
     # Any row may lack a key, so all rows together stand in for a header.
     names = Names(list({key: None for _, record in records for key in record}))
     text_keys, tag_keys = _choose_keys(records[0][0], names, columns)
-    labels = _LabelReader()
+    labels = _LabelReader(source)
+    unread = UnreadFields(source, {*text_keys, *tag_keys})
     use_grades = tag_keys == [_IDS] and columns[1].given is None
     if are_indicators:
         file.declared = [fold(str(column.given)) for column in columns[1:]]
@@ -58,12 +60,15 @@ def read_json_lines(
             cause = f"this row has neither {text_keys[0]!r} nor {tag_keys[0]!r}."
             raise place.error(cause)
         text = " ".join(_text(place, key, record.get(key)) for key in text_keys)
+        unread.see_object(place.line, record)
         value = record.get(tag_keys[0])
         if are_indicators:
             value = dict(zip(file.declared, map(record.get, tag_keys), strict=True))
         elif use_grades:
             value = _graded_ids(place, value, record.get(_GRADES))
         file.append(text, labels.read(place, value, is_ids=tag_keys == [_IDS]))
+    unread.warn()
+    labels.unread.warn()
     file.has_integer_ids = labels.types <= {int} and not are_indicators
     return file
 
@@ -133,7 +138,8 @@ def _graded_ids(place: Place, ids: object, grades: Any) -> object:
 class _LabelReader:
     """A reader of one file's label values, which notes the types that it meets."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: Source) -> None:
+        self.unread = UnreadFields(source, {*_NAME_KEYS, *_GRADE_KEYS}, per_label=True)
         self.types: set[type] = set()
         self._name_keys: dict[str, None] = {}
 
@@ -158,6 +164,7 @@ class _LabelReader:
             key = next((key for key in _NAME_KEYS if item.get(key) is not None), "")
             name = item.get(key) if key else None
             self._note_key(place, key)
+            self.unread.see_object(place.line, item)
             grade = next((item[key] for key in _GRADE_KEYS if key in item), 1)
             if key and not true_names(place, [(str(name), str(grade))]):
                 return ""

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._inputs.joined_tags import find_joined
 from .._bunch import make_bunch
 from .._lines import read_lines
-from .._messages import Place, Source
+from .._messages import Place, Source, warn_of_joined
 from .._source import as_list, as_sources
 from .columns import Column
 from .dialect import Dialect
@@ -175,6 +176,9 @@ def load_label_table(
     tables = [(read(truth, True), read(scored, False)) for truth, scored in pairs]
     labels = {name for pair in tables for t in pair if t for name in t.labels}
     columns = {name: column for column, name in enumerate(sorted(labels))}
+    if found := find_joined(columns):
+        table = next(t for pair in tables for t in pair if t and found[0] in t.labels)
+        warn_of_joined(table.source, *found)
     results = []
     for truth, scored in tables:
         rows = _shared_rows(truth, scored, extra_rows)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from .._messages import Place, Source, excerpt
+from .._messages import TAG_COLUMNS_ADVICE, Place, Source, excerpt
 from .columns import Column, Names, locate, parameter_names
 from .dialect import Dialect, has_content, is_comment
 
@@ -85,7 +85,7 @@ class Layout:
             "header, pass header=False and give each column's position, counted from 0."
         )
         if any(column.role == "tags" and column.given is None for column in missing):
-            cause += _LIST_ADVICE
+            cause += f"{_LIST_ADVICE} {TAG_COLUMNS_ADVICE}"
         return place.error(cause)
 
     def _full_rows(self, lines: list[str]) -> list[list[str]]:
@@ -198,6 +198,7 @@ class Layout:
         elif others and left and re.fullmatch(r"-?\d", self.cells[left[-1]]):
             place.warn(
                 f"every line counts as a true label, but column {left[-1]} may say "
-                f"whether it is one. If so, pass {others[0].role}_column={left[-1]}."
+                f"whether it is one. If so, pass score_column={left[-1]}, or beside a "
+                f"file of scores the pair score_column=({left[-1]}, None)."
             )
         return locate(place, names, [c for c in columns if c.position is not None])

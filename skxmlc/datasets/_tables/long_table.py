@@ -3,6 +3,7 @@
 import math
 import re
 from array import array
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from .._messages import THRESHOLD_ADVICE, Place, Source
 from .._spelling import fold
 from .columns import name_key
 from .table import Table
+from .unread import UnreadFields
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _GRADE_NAMES = {"grade", "rating", "rel", "qrel", "judgment", "judgement"}
+_AS_SCORE_COLUMN = " If it holds 1 and 0, pass score_column=({}, None)."
+_RANK_NAME = re.compile(".*rank(ing)?|pos(ition)?|place")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 
 
@@ -30,9 +34,11 @@ class LongTable:
         self._rows, self._labels, self._lines = array("q"), array("q"), array("q")
         self._values = array("d")
         numbers = _ScoreParser(source)
-        if len(table.names) == 2:
-            _check_for_grades(source, table.other_names)
-        for line, (row, label, *score) in table:
+        # With no score column, nothing that is read says whether a line is true.
+        is_unscored = len(table.names) == 2
+        grades = _check_for_grades(source, table.other_columns) if is_unscored else []
+        unread = UnreadFields(source, set(grades), is_unscored, _AS_SCORE_COLUMN)
+        for line, (row, label, *score) in table.rows(unread if is_truth else None):
             row_id = self._id(self.rows, row, "row", line)
             if row_id == len(self.row_lines):
                 self.row_lines.append(line)
@@ -51,6 +57,20 @@ class LongTable:
         numbers.finish()
         if not self.labels:
             raise Place(source).error("no row has a label. Is it cut short?")
+        if not is_truth and self._holds_ranks("".join(table.names[2:])):
+            Place(source).warn(
+                "the scores look like ranks, but a higher score counts as better. If a "
+                "lower one is, turn the matrix X round: X.data = 1 / (1 + X.data)."
+            )
+
+    def _holds_ranks(self, name: str) -> bool:
+        """Tell whether scores are whole and named so, or count up in every row."""
+        values, sizes = np.asarray(self._values), np.bincount(self._rows)
+        if values.min() < 0 or (values % 1).any():
+            return False
+        sums = np.bincount(self._rows, values - values.min())
+        count_up = sizes.max() > 2 and (2 * sums == sizes * (sizes - 1)).all()
+        return count_up or bool(_RANK_NAME.fullmatch(name_key(name)))
 
     def _id(self, ids: dict[str, int], name: str, role: str, line: int) -> int:
         """Return the number of a row or label, checking its name when it is new."""
@@ -88,14 +108,15 @@ class LongTable:
         return csr_from_parts(values[keep], column[keep], indptr, len(columns))
 
 
-def _check_for_grades(source: Source, unread: set[str]) -> None:
-    """Warn if true labels have a column that may say how true they are."""
+def _check_for_grades(source: Source, unread: Iterable[str]) -> list[str]:
+    """Warn of columns that may say how true the labels are, and return them."""
     if grades := sorted(name for name in unread if name_key(name) in _GRADE_NAMES):
         Place(source).warn(
             f"every line counts as a true label, whatever its {grades[0]!r}. "
-            f"{THRESHOLD_ADVICE} Then name that column in score_column, or remove it "
-            "if every line is true."
+            f"{THRESHOLD_ADVICE} Remove the column if every line is true."
+            + _AS_SCORE_COLUMN.format(repr(grades[0]))
         )
+    return grades
 
 
 class _ScoreParser:

@@ -9,6 +9,7 @@ from .._messages import NO_ROWS, Place, Source
 from .columns import Column, name_key
 from .dialect import Dialect, is_comment, split_line, split_quoted
 from .layout import Layout
+from .unread import UnreadFields
 
 HEADER_WINDOW = 50
 
@@ -17,8 +18,8 @@ class Table:
     """Each row's cells in `columns`, with the number of the row's first line.
 
     Optional columns come last, and one that the table lacks gives no cell. `names` has
-    those of the columns if there is a header, and `other_names` the rest of it. Blank
-    lines, comments and the repeated header of joined tables are skipped.
+    those of the columns if there is a header, and `other_columns` the rest of it.
+    Blank lines, comments and the repeated header of joined tables are skipped.
     """
 
     def __init__(
@@ -30,10 +31,11 @@ class Table:
         head += islice(lines, HEADER_WINDOW - 1)
         layout = Layout(source, head, columns, dialect)
         self.names: list[str] = []
-        self.other_names: set[str] = set()
+        self.other_columns: dict[str, int] = {}
         if dialect.header:
             self.names = [layout.cells[i] for i in layout.positions]
-            self.other_names = set(layout.cells).difference(self.names)
+            others = (i for i in range(len(layout.cells)) if i not in layout.positions)
+            self.other_columns = {layout.cells[i]: i for i in others}
             head = head[layout.start + 1 :]
         self._source, self._lines = source, chain(head, lines)
         self._positions, self._width = layout.positions, len(layout.cells)
@@ -41,8 +43,10 @@ class Table:
         self._free_text = dialect.free_text
         self._warned: set[str] = set()
 
-    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, unread: UnreadFields | None) -> Iterator[tuple[int, list[str]]]:
+        """Yield the rows, and let `unread` judge their other cells."""
         keys, is_empty = list(map(name_key, self.names)), True
+        watched = self.other_columns if unread else {}
         while item := next(self._lines, None):
             number, line = item
             if is_comment(line) and not self._is_row_after_all(number, line):
@@ -62,13 +66,19 @@ class Table:
                 cause = f"expected {self._width} cells, found {len(cells)}. {remedy}"
                 raise Place(self._source, number).error(cause)
             row = [cells[i] for i in self._positions]
-            if keys and name_key(row[0]) == keys[0] and [*map(name_key, row)] == keys:
+            if keys and name_key(row[1]) == keys[1] and [*map(name_key, row)] == keys:
                 continue
+            if unread and watched:
+                watched = {n: i for n, i in watched.items() if n not in unread.harmless}
+                for name, i in watched.items():
+                    unread.see(number, name, cells[i])
             is_empty = False
             yield number, row
         if is_empty:
             cause = "there are no rows below the header. Is it cut short?"
             raise Place(self._source).error(cause)
+        if unread:
+            unread.warn()
 
     def _warn_once(self, line: int, cause: str) -> None:
         if cause not in self._warned:

@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
+from ..._inputs.joined_tags import find_joined
 from .._messages import THRESHOLD_ADVICE, Place, excerpt
 from .._spelling import as_number, fold
 from .list_syntax import SEPARATORS, marked_tags, opens_list, parse_list, web_uris
@@ -13,6 +15,9 @@ from .list_syntax import SEPARATORS, marked_tags, opens_list, parse_list, web_ur
 _WORD = re.compile(r"[\S\xa0\u2007\u202f]+")
 _PREFIXED = re.compile(r"[A-Za-z][\w.-]*:")
 _GRADED = re.compile(r".+:\s*[01](\.\d+)?")
+_OBJECT = re.compile(r"""[\[\s]*\{\s*("[^"]*"|'[^']*')\s*:""")
+_CLOSING = re.compile(r"[)\]}>]")
+_BRACKETS = ("(", ")"), ("[", "]"), ("{", "}"), ("<", ">")
 _MISSING = {"nan", "NaN", "None", "null", "NULL", "NA", "N/A", "#N/A", "<NA>", "\\N"}
 
 
@@ -33,6 +38,11 @@ class TagCell(Place):
 def split_cells(cells: Sequence[TagCell], separator: str | None) -> None:
     """Set the `names` of each cell that has tags, in order and with any repeats."""
     filled = [cell for cell in cells if cell.names is None and cell.text]
+    if objects := [c for c in filled if "{" in c.text and _OBJECT.match(c.text)]:
+        raise objects[0].error(
+            "is not a whole list of tags, but has keys and values. Put just the tags "
+            "in the cell, like ['a', 'b']."
+        )
     if separator is None:
         return _split_by_guess(filled)
     # A given separator makes brackets ordinary characters, unless all cells are lists
@@ -41,6 +51,7 @@ def split_cells(cells: Sequence[TagCell], separator: str | None) -> None:
         filled = _read_lists(filled)
     for cell in filled:
         cell.names = _split_at(cell.text, separator)
+    _check_brackets(filled)
 
 
 def _split_at(text: str, separator: str) -> list[str]:
@@ -116,23 +127,43 @@ def _split_by_guess(cells: list[TagCell]) -> None:
         else:
             for cell in group:
                 cell.names = _split_at(cell.text, mark)
-    _check_tags(plain + listed)
+    _check_grades(plain + listed)
+    _check_brackets(plain + listed)
+    _check_joined(plain + listed)
 
 
-def _check_tags(cells: list[TagCell]) -> None:
-    """Warn if splitting gave tags like ``Paris (Texas`` or ``tea:0.9``."""
-    found = {name: cell for cell in reversed(cells) for name in cell.names or ()}
-    if found and all(map(_GRADED.fullmatch, found)):
+def _check_grades(cells: list[TagCell]) -> None:
+    """Warn if splitting gave only tags like ``tea:0.9``."""
+    names = (name for cell in cells for name in cell.names or ())
+    if any(cell.names for cell in cells) and all(map(_GRADED.fullmatch, names)):
         cells[0].warn(
             f"is read with its numbers as part of the tags. {THRESHOLD_ADVICE} Then "
             "list only the tags with a 1. If they are part of the tags, set "
             "tag_separator to confirm it."
         )
-    for name, cell in found.items():
-        if name.count("(") > name.count(")") and ")" in cell.text:
-            return cell.warn(
-                f"is split inside its brackets, which gives the tag {excerpt(name)}. "
-                "Say what separates the tags with tag_separator."
+
+
+def _check_brackets(cells: list[TagCell]) -> None:
+    """Warn if splitting gave a tag like ``Paris (Texas`` or ``['tea'``."""
+    for cell in (cell for cell in cells if _CLOSING.search(cell.text)):
+        for name, (left, right) in product(cell.names or (), _BRACKETS):
+            if name.count(left) > name.count(right) and right in cell.text:
+                return cell.warn(
+                    f"is split inside its brackets, into {excerpt(name)} and more. If "
+                    "another mark separates the tags, pass it as tag_separator. If "
+                    "not, write every cell like ['a', 'b'], and pass no tag_separator."
+                )
+
+
+def _check_joined(cells: list[TagCell]) -> None:
+    """Warn if the cells are made of other cells, by a mark that did not split them."""
+    by_text = {cell.text: cell for cell in cells}
+    if found := find_joined(by_text):
+        cell, mark = by_text[found[0]], found[1]
+        if any(mark in name for name in cell.names or ()):
+            cell.warn(
+                f"is not split at {mark!r}, but its parts seem to be tags. Pass "
+                f"tag_separator={mark!r} if they are, and the true separator if not."
             )
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from .._bunch import make_bunch
 from .._lines import Lines, read_lines
-from .._messages import Place, Source
+from .._messages import TAG_COLUMNS_ADVICE, Place, Source
 from .._source import as_sources
 from .._spelling import fold
 from .column_order import SAMPLE_SIZE, check_text_is_first
-from .columns import Column, Names
+from .columns import Column, Names, name_key
 from .dialect import Dialect, has_content, split_line
 from .indicators import true_names
 from .json_lines import object_keys, read_json_lines
@@ -19,6 +19,7 @@ from .line_formats import PREFIX, read_annif, read_fasttext
 from .list_syntax import marked_tags
 from .table import HEADER_WINDOW, Table
 from .tag_cells import TagCell
+from .unread import UnreadFields
 from .vocabulary import TaggedFile, align_labels
 
 _FORMATS = ("auto", "fasttext", "annif", "csv", "jsonl")
@@ -119,7 +120,8 @@ def load_tagged_text(
         target_names : ndarray of shape (n_labels,)
             The labels of all the files, without ``__label__`` or brackets. They are
             sorted, except that a list in `tags_column` keeps its order. They are
-            strings, or else integers: ids that JSON gives as integers, or positions
+            strings, or else integers: ids that JSON gives as integers, whole numbers in
+            a table that as strings would be out of order, like 2 and 10, or positions
             in 0/1 vectors such as ``[1, 0, 0]`` and in 0/1 columns with no header.
         tags : list of list of str, or list of set of int
             The labels of each row, in the order of the columns. Integers come in
@@ -277,7 +279,7 @@ def _read_indicators(source: Source, table: Table, columns: list[Column]) -> Tag
         cause = "each column in tags_column needs a name of its own in the header."
         raise Place(source).error(cause)
     file = TaggedFile(source, declared=labels, has_integer_ids=not table.names)
-    for number, (text, *values) in table:
+    for number, (text, *values) in table.rows(UnreadFields(source)):
         pairs = zip(labels, values, strict=True)
         file.append(text, true_names(Place(source, number), pairs))
     return file
@@ -285,7 +287,13 @@ def _read_indicators(source: Source, table: Table, columns: list[Column]) -> Tag
 
 def _read_tag_cells(source: Source, table: Table, columns: list[Column]) -> TaggedFile:
     """Read a table that has a text, and a column of tags."""
-    file, rows = TaggedFile(source), iter(table)
+    file, rows = TaggedFile(source, is_table=True), table.rows(UnreadFields(source))
+    if table.names and columns[1].given is None:
+        stem = name_key(table.names[1]).removesuffix("s")
+        for name in table.other_columns:
+            if re.fullmatch(rf"{stem}s?\d+", name_key(name)):
+                cause = f"the tags are read from {table.names[1]!r} and not {name!r}."
+                Place(source).warn(f"{cause} {TAG_COLUMNS_ADVICE}")
     if not table.names and all(column.given is None for column in columns):
         sample = list(islice(rows, SAMPLE_SIZE))
         check_text_is_first(source, [cells for _, cells in sample])

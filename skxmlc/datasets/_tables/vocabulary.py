@@ -1,17 +1,21 @@
 """Giving labels the same columns in every file that is loaded together."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
 
+from ..._inputs.joined_tags import find_joined
 from ..._utils.types import CSR
 from .._bunch import label_matrix
-from .._messages import NO_ROWS, Place, Source
+from .._messages import NO_ROWS, Place, Source, warn_of_joined
 from .._spelling import compose, fold
 from .indicators import true_names, vector_length
 from .tag_cells import TagCell, split_cells
+
+_INTEGER = re.compile("0|[1-9][0-9]*")
 
 
 @dataclass
@@ -25,6 +29,8 @@ class TaggedFile:
     declared: list[str] = field(default_factory=list)
     # Whether the labels are positions, or ids that JSON gives as integers.
     has_integer_ids: bool = False
+    # A table, unlike JSON, does not say whether a cell holds numbers or strings.
+    is_table: bool = False
 
     def append(self, text: str, tags: list[str] | TagCell) -> None:
         """Add a row."""
@@ -45,6 +51,7 @@ def align_labels(
 ) -> tuple[list[CSR], np.ndarray]:
     """Return a 0/1 matrix per file, and the names of the columns that they share."""
     cells = [cell for file in files for cell in file.cells()]
+    are_listed = all(cell.names is not None for cell in cells)
     split_cells(cells, separator)
     _read_vectors(files, vector_length(cells))
     # A name counts once, however its accents are encoded.
@@ -52,13 +59,17 @@ def align_labels(
     for file in files:
         if not file.texts:
             raise Place(file.source).error(NO_ROWS)
-        if not (spellings := dict.fromkeys(chain(file.declared, *file.rows()))):
+        rows = file.rows()
+        if not (spellings := dict.fromkeys(chain(file.declared, *rows))):
             cause = "no row has a label. Is the format the right one?"
             raise Place(file.source).error(cause)
+        is_single = are_listed and not file.declared and max(map(len, rows)) == 1
+        if is_single and (found := find_joined(spellings)):
+            warn_of_joined(file.source, *found)
         composed |= {spelling: compose(spelling) for spelling in spellings}
 
     names = list(dict.fromkeys(composed.values()))
-    if all(file.has_integer_ids for file in files) and all(len(n) < 19 for n in names):
+    if _are_integer_ids(files, names):
         names.sort(key=int)
         target_names = np.array(list(map(int, names)), dtype=np.int64)
     else:
@@ -68,6 +79,19 @@ def align_labels(
     column_of = {name: column for column, name in enumerate(names)}
     columns = {spelling: column_of[name] for spelling, name in composed.items()}
     return [_to_csr(file.rows(), columns, len(names)) for file in files], target_names
+
+
+def _are_integer_ids(files: Sequence[TaggedFile], names: list[str]) -> bool:
+    """Tell ids from names. Numbers in a table stay names unless that misorders them."""
+    others = [file for file in files if not file.has_integer_ids]
+    if any(len(name) >= 19 for name in names) or not all(f.is_table for f in others):
+        return False
+    texts = (cell.text for file in others for cell in file.cells())
+    return not others or (
+        all(map(_INTEGER.fullmatch, names))
+        and sorted(names) != sorted(names, key=int)
+        and not any("'" in text or '"' in text for text in texts)
+    )
 
 
 def _to_csr(rows: list[list[str]], columns: dict[str, int], n_labels: int) -> CSR:
