@@ -16,6 +16,7 @@ from .._inputs.checks import (
     check_number,
     check_rankable,
 )
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.masks import without_mask
 from .._inputs.named_matrix import with_column_names
 from .._inputs.names import column_names
@@ -89,6 +90,8 @@ def as_candidates(
         n_labels = check_number(n_labels, "n_labels", 1, MAX_LABELS, integer=True)
     if n_candidates is not None:
         n_candidates = check_number(n_candidates, "n_candidates", 1, integer=True)
+    check_scores(scores, "scores")
+    check_row_order(scores=scores, exclude=exclude)
     names = column_names(scores)
     if _is_pair(scores):
         scores = _read_pair(scores, n_labels)

@@ -15,6 +15,7 @@ from .._inputs.checks import (
     check_n_jobs,
     check_rankable,
 )
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.masks import without_mask
 from .._inputs.names import column_names
 from .._kernels.rows import Rows, read_only
@@ -67,6 +68,8 @@ def top_k(
            [ 0.5, -inf]])
     """
     check_n_jobs(n_jobs)
+    check_scores(scores, "scores")
+    check_row_order(scores=scores, exclude=exclude)
     names = column_names(scores)
     scores = as_lazy_matrix(without_mask(scores), "scores")
     k = check_k(k, scores.shape[1])

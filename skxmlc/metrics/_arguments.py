@@ -16,6 +16,7 @@ from .._inputs.checks import (
     check_number,
     check_sample_weight,
 )
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.names import as_names, column_names, find_names, joined_names
 from .._inputs.tags import number_tags, ranked_tags
 from .._inputs.target import Target
@@ -38,6 +39,7 @@ def check_choices(
     n_jobs: int | None,
 ) -> Choices:
     """Validate, match the two sides' labels, and rank."""
+    check_row_order(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
     hits, k, truth = read_hits(y_true, y_score, k, n_jobs)
     require_labels(truth.n_labels)
     return Choices(hits, k, truth, check_sample_weight(sample_weight, truth.Y.shape[0]))
@@ -52,11 +54,12 @@ def read_hits(
     """
     check_n_jobs(n_jobs)
     k = check_number(k, "k", 1, integer=True)
+    check_scores(y_score, "y_score")
     truth, columns = Target.read(y_true, "y_true", n_jobs), None
     if isinstance(y_score, Ranking):
         ranking = y_score
     elif (rows := ranked_tags(y_score, truth.form == "tags")) is not None:
-        ranking, names = _read_lists(rows, k)
+        ranking, names = _read_lists(rows, k, truth)
         truth, columns = _beside_lists(truth, names)
     else:
         scores = as_score_matrix(y_score)
@@ -91,10 +94,35 @@ def beside_matrix(
     return replace(truth, names=names) if truth.names is None else truth, columns
 
 
-def _read_lists(rows: list[list[Hashable]], k: int) -> tuple[Ranking, np.ndarray]:
+def _read_lists(
+    rows: list[list[Hashable]], k: int, truth: Target
+) -> tuple[Ranking, np.ndarray]:
     """Return the first k distinct tags of each row as numbers, and the tags' names."""
     labels, indptr, names = number_tags(rows, "y_score")
-    return Ranking(labels, labels, indptr).distinct().first(k), names
+    ranking = Ranking(labels, labels, indptr)
+    if names.dtype.kind == "i" and -1 in names:
+        ranking, names = _without_padding(ranking, names, truth)
+    return ranking.distinct().first(k), names
+
+
+def _without_padding(
+    ranking: Ranking, ids: np.ndarray, truth: Target
+) -> tuple[Ranking, np.ndarray]:
+    """Drop the id -1, unless it comes before another id, or may be a true label."""
+    is_filled = ids[ranking.labels] != -1
+    kept = ranking.kept(is_filled)
+    is_repeated = np.diff(ranking.indptr - kept.indptr).max() > 1
+    is_true = truth.names is not None and -1 in truth.names.tolist()
+    moves_up = (kept.ranks() < ranking.ranks()[is_filled]).any()
+    if moves_up or (is_true and not is_repeated):
+        return ranking, ids
+    warn_caller(
+        "Rows of y_score end in -1, which is read as an empty slot. To say so, pass "
+        "[[i for i in row if i != -1] for row in y_score]. If -1 is a label, name the "
+        "labels on both sides by strings."
+    )
+    labels = kept.labels - (ids[kept.labels] > -1)
+    return kept._replace(labels=labels), ids[ids != -1]
 
 
 def _beside_lists(truth: Target, names: np.ndarray) -> tuple[Target, np.ndarray]:

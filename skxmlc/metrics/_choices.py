@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from .._core.counting import count_confusion
 from .._core.ranking import Ranking
@@ -66,6 +67,14 @@ class Choices:
         ranking = self.ranking._replace(labels=columns[self.ranking.labels])
         truth = replace(self.truth, Y=Y, names=names)
         return replace(self, ranking=ranking, truth=truth)
+
+    def in_used_columns(self) -> tuple["Choices", np.ndarray]:
+        """Keep only the labels that are true or chosen, and say which those were."""
+        Y, chosen = self.truth.Y, self.ranking
+        used, new = np.unique(np.append(Y.indices, chosen.labels), return_inverse=True)
+        Y = sparse.csr_array((Y.data, new[: Y.nnz], Y.indptr), (Y.shape[0], len(used)))
+        ranking = chosen._replace(labels=new[Y.nnz :])
+        return replace(self, ranking=ranking, truth=Target(Y, "sparse")), used
 
     def select(
         self, labels: Names, *, warn: bool = True

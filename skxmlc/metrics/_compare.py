@@ -10,6 +10,8 @@ from sklearn.utils import check_random_state
 
 from .._core.counting import complete_confusion
 from .._inputs.checks import check_number, check_option
+from .._inputs.frames import check_row_order
+from .._inputs.names import as_names
 from .._inputs.target import Target
 from .._kernels.formulas import ratio
 from .._utils.rows import row_ranges, rows_per_block
@@ -19,7 +21,7 @@ from ._choices import Choices, rescaled
 from ._propensity import check_rewards
 from ._registry import METRICS
 from ._table import ResultTable
-from ._vocabulary import in_shared_columns
+from ._vocabulary import Vocabulary
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -154,6 +156,8 @@ def _rank_each(
     n_jobs: int | None,
 ) -> list[Choices]:
     """Rank each system once, and give all of them the same columns."""
+    tables = {f"systems[{name!r}]": scores for name, scores in systems.items()}
+    check_row_order(y_true=y_true, **tables, sample_weight=weight)
     truth, ranked = Target.read(y_true, "y_true", n_jobs), []
     for name, scores in systems.items():
         try:
@@ -162,14 +166,14 @@ def _rank_each(
             raise ValueError(
                 f"The system {name!r} cannot be judged. {error}"
             ) from error
-    if all(each.truth.names is None for each in ranked):
-        widest = max(ranked, key=lambda each: each.truth.n_labels).truth
-    else:
-        widest = next(each for each in ranked if each.truth.names is not None).truth
-        for i, each in enumerate(ranked):
-            if each.truth.names is not None:
-                ranked[i] = in_shared_columns(each, widest.names_or_numbers)
-                widest = max(widest, ranked[i].truth, key=lambda t: t.n_labels)
+    shared = Vocabulary()
+    for i, each in enumerate(ranked):
+        if each.truth.names is not None:
+            columns, further = shared.find(each.truth.names)
+            shared.extend(further)
+            ranked[i] = each.in_columns(columns, as_names(shared.names))
+    truths = (each.truth for each in ranked)
+    widest = max(truths, key=lambda truth: (truth.names is not None, truth.n_labels))
     return [replace(each, truth=widest) for each in ranked]
 
 

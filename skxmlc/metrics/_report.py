@@ -10,7 +10,6 @@ from .._inputs.label_matrix import label_counts
 from .._inputs.target import Target
 from .._utils.types import Labels, Names, PerLabelValues, Weights
 from ._arguments import Scores, check_choices
-from ._choices import select_labels
 from ._propensity import check_rewards
 from ._registry import METRICS
 from ._table import ResultTable, as_text
@@ -116,16 +115,16 @@ def report_at_k(
     rewards = inverse_propensity
     if rewards is not None:
         rewards = check_rewards(rewards, choices.truth.axis)
-    tally.add(choices, labels, rewards)
-    return tabulate(tally, choices.truth, labels, y_train)
+    choices, selected = choices.select(labels)
+    tally.make_room(choices.truth.n_labels)
+    tally.add(choices, np.arange(choices.truth.n_labels), selected, rewards)
+    return tabulate(tally, choices.truth, selected, y_train)
 
 
 def tabulate(
-    tally: Tally, truth: Target, labels: Names, y_train: Labels | None
+    tally: Tally, truth: Target, columns: np.ndarray, y_train: Labels | None
 ) -> Report:
-    """Turn sums into a report. `truth` only has to say what their labels are."""
-    truth, columns = select_labels(truth, labels)
-    tally = tally.widened(truth.n_labels)
+    """Report on some columns' sums. `truth` only has to say what the labels are."""
     counts = tally.positives if y_train is None else training_counts(truth, y_train)
     groups = {
         name: np.intersect1d(group, columns, assume_unique=True)

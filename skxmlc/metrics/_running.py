@@ -1,24 +1,26 @@
 """A report on rows that come in batches."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from copy import deepcopy
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._inputs.axis import LabelAxis
 from .._inputs.checks import as_numbers, check_n_jobs, check_sample_weight
-from .._inputs.names import joined_names
+from .._inputs.frames import check_row_order
+from .._inputs.names import as_names, joined_names
 from .._inputs.per_label import _labels_of
 from .._inputs.target import Form, Target
 from .._utils.types import Labels, Names, PerLabelValues, Weights
 from ..persistence import Saveable
 from ._arguments import Scores, read_hits, require_labels
-from ._choices import Choices
+from ._choices import Choices, select_labels
 from ._propensity import check_rewards
 from ._report import Report, check_budgets, tabulate
 from ._tally import Tally
-from ._vocabulary import FrameColumns, column_sets, in_shared_columns, usual_order
+from ._vocabulary import FrameColumns, Vocabulary, column_sets, usual_order
 
 
 class RunningReport(Saveable):
@@ -80,7 +82,8 @@ class RunningReport(Saveable):
         self._tally = Tally(self._budgets)
         self._n_rows = 0
         self._form: Form = "sparse"
-        self._names: np.ndarray | None = None
+        self._names: Vocabulary | None = None
+        self._options: _Options | None = None
         self._frames: FrameColumns = [None, None]
 
     def update(
@@ -97,21 +100,29 @@ class RunningReport(Saveable):
         """
         if _is_empty(y_true) and _is_empty(y_score):
             return
+        check_row_order(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
         given = Target.read(y_true, "y_true", self._n_jobs)
         hits, k, truth = read_hits(given, y_score, max(self._budgets), self._n_jobs)
         frames = column_sets(given, y_score)
         if truth.is_matrix and not any(frames):
             truth = replace(truth, names=None)
         weight = _check_weight(sample_weight, truth.Y.shape[0])
-        choices = Choices(hits, k, truth, weight)
+        choices, further = Choices(hits, k, truth, weight), list[Hashable]()
         if self._n_rows:
             self._check_same_labels(truth, frames)
-            if self._names is not None:
-                choices = in_shared_columns(choices, self._names)
-        rewards = self._rewards_so_far(choices.truth, is_framed=any(frames))
-        self._tally.add(choices, self._labels, rewards)
+        known = self._names or Vocabulary()
+        if truth.names is None:
+            choices, columns = choices.in_used_columns()
+        else:
+            columns, further = known.find(truth.names)
+        selected, rewards = self._options_for(truth, columns, further, any(frames))
+
+        known.extend(further)
+        self._tally.make_room(max(len(known.names), truth.n_labels))
+        self._tally.add(choices, columns, selected, rewards)
         self._n_rows += len(weight)
-        self._form, self._names, self._frames = truth.form, choices.truth.names, frames
+        self._form, self._frames = truth.form, frames
+        self._names = None if truth.names is None else known
 
     def compute(self) -> Report:
         """Report on the rows so far. More may be added afterwards.
@@ -126,16 +137,30 @@ class RunningReport(Saveable):
                 "There are no rows to report on. Call update(y_true, y_score) before "
                 "compute(), and again after reset()."
             )
-        tally, names = self._tally, self._names
-        require_labels(n_labels := len(tally.positives))
-        check_sample_weight(float(tally.weight > 0), 1)
-        if names is not None:
-            order = usual_order(names, self._frames)
-            tally, names = tally.reordered(order), names[order]
-        truth = Target(sparse.csr_array((0, n_labels)), self._form, names)
+        names, order = None, np.arange(len(self._tally.positives))
+        if self._names:
+            order = usual_order(self._names.names, self._frames)
+            names = as_names(self._names.names)[order]
+        require_labels(len(order))
+        check_sample_weight(float(self._tally.weight > 0), 1)
+        truth = Target(sparse.csr_array((0, len(order))), self._form, names)
         if self._rewards is not None:
             check_rewards(self._rewards, truth.axis)  # No batch had to match any.
-        return tabulate(tally, truth, self._labels, self._y_train)
+        truth, selected = select_labels(truth, self._labels)
+        tally = self._tally.in_columns(order, truth.n_labels)
+        return tabulate(tally, truth, selected, self._y_train)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        del state["_options"]
+        return state | {"_names": self._names and as_names(self._names.names)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state["_names"] is not None:
+            self._names = Vocabulary(state["_names"].tolist())
+        # The counts are added to in place, and may have been mapped read-only.
+        self._tally, self._options = deepcopy(self._tally), None
 
     def _check_same_labels(self, truth: Target, frames: FrameColumns) -> None:
         remedy = "Give every batch the same labels, or call reset() first."
@@ -159,21 +184,59 @@ class RunningReport(Saveable):
                 f"{len(self._tally.positives)}. {remedy}"
             )
 
-    def _rewards_so_far(self, truth: Target, is_framed: bool) -> np.ndarray | None:
-        """Return the inverse propensities of the labels that have been seen."""
-        if self._rewards is None:
-            return None
-        if is_framed or truth.names is None:
-            return check_rewards(self._rewards, truth.axis)
-        if (rewarded := _labels_of(self._rewards).names) is None:
-            raise ValueError(
-                "inverse_propensity has no names, but batches of tags have no fixed "
-                "order of labels. Pass a dict, or inverse_propensity(training tags)."
-            )
-        # The first few tags need not be among those that have a reward.
-        names = joined_names(truth.names, rewarded)
-        rewards = check_rewards(self._rewards, LabelAxis(len(names), names, False))
-        return rewards[: truth.n_labels]
+    def _options_for(
+        self, batch: Target, columns: np.ndarray, further: list[Hashable], framed: bool
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return which of a batch's labels are selected, and their rewards."""
+        if self._labels is None and self._rewards is None:
+            return np.arange(len(columns)), None
+        # Beside a frame the options may go by position, which a new label upsets.
+        if self._options is None or (framed and further):
+            truth = batch
+            if self._names:
+                names = as_names(self._names.names + further)
+                truth = Target(sparse.csr_array((0, len(names))), batch.form, names)
+            self._options = _Options.of(truth, self._labels, self._rewards, framed)
+        column_of, is_selected, rewards = self._options
+        if column_of is not None:
+            own = batch.names_or_numbers.tolist()
+            columns = np.array([column_of.get(name, -1) for name in own], np.intp)
+        selected = np.flatnonzero(is_selected[columns])
+        return selected, None if rewards is None else rewards[columns]
+
+
+class _Options(NamedTuple):
+    """`labels` and `inverse_propensity`, matched once to the labels' columns.
+
+    Tags, which have no fixed columns, are looked up in `column_of`. The last column is
+    for those that neither option names.
+    """
+
+    column_of: dict[Hashable, int] | None
+    is_selected: np.ndarray
+    rewards: np.ndarray | None
+
+    @classmethod
+    def of(
+        cls, truth: Target, labels: Names, given: PerLabelValues | None, framed: bool
+    ) -> "_Options":
+        is_tags, rewards = truth.names is not None and not framed, None
+        if given is not None and is_tags:
+            if (rewarded := _labels_of(given).names) is None:
+                raise ValueError(
+                    "inverse_propensity has no names, but batches of tags have no "
+                    "fixed order of labels. Pass a dict, or "
+                    "inverse_propensity(training tags)."
+                )
+            truth = truth.in_columns(joined_names(truth.classes, rewarded))
+        wider, selected = select_labels(truth, labels, warn=False)
+        is_selected = np.full(wider.n_labels + 1, labels is None)
+        is_selected[selected] = True
+        if given is not None:
+            rewards = check_rewards(given, truth.axis)
+            rewards = np.pad(rewards, (0, len(is_selected) - len(rewards)), "maximum")
+        column_of = Vocabulary(wider.classes.tolist()).column_of if is_tags else None
+        return cls(column_of, is_selected, rewards)
 
 
 def _is_empty(batch: Labels | Scores) -> bool:
@@ -191,7 +254,7 @@ def _check_weight(sample_weight: Weights, n_rows: int) -> np.ndarray:
     return check_sample_weight(sample_weight, n_rows)
 
 
-def _describe(form: Form, names: np.ndarray | None, frames: FrameColumns) -> str:
+def _describe(form: Form, names: object, frames: FrameColumns) -> str:
     """Say in what way a batch gives its labels."""
     if names is None:
         return "columns without names"

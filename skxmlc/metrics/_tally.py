@@ -6,7 +6,6 @@ from fractions import Fraction
 import numpy as np
 
 from .._core.counting import complete_confusion
-from .._utils.types import Names
 from ..persistence import Saveable
 from ._choices import Choices, rescaled
 from ._registry import METRICS
@@ -35,41 +34,46 @@ class Tally(Saveable):
         """The total weight of each label's true rows."""
         return self.counts[0]
 
-    def add(self, choices: Choices, labels: Names, rewards: np.ndarray | None) -> None:
-        """Count more rows. They have the labels so far, and maybe further ones."""
+    def add(
+        self,
+        choices: Choices,
+        columns: np.ndarray,
+        selected: np.ndarray,
+        rewards: np.ndarray | None,
+    ) -> None:
+        """Count more rows, whose label j has the column ``columns[j]`` here.
+
+        The `selected` labels and the `rewards` are numbered as in `choices`.
+        """
         Y, weight = choices.truth.Y, choices.weight
-        choices, columns = choices.select(labels, warn=False)
         names = _PER_ROW + (_REWARDED if rewards is not None else ())
         metrics = {name: f for name in names if (f := METRICS[name].of_rows)}
         relative, exponent = rescaled(weight)
 
         self.weight += weight.sum()
-        self.counts = self.widened(Y.shape[1]).counts
-        np.add.at(self.counts[0], Y.indices, np.repeat(weight, choices.n_true))
+        np.add.at(self.counts[0], columns[Y.indices], np.repeat(weight, choices.n_true))
         for i, k in enumerate(self.budgets):
             first = choices.first(k)
-            chosen, each = first.ranking.labels, weight[first.ranking.rows()]
+            chosen, each = columns[first.ranking.labels], weight[first.ranking.rows()]
             np.add.at(self.counts[1 + 2 * i], chosen, each * first.hits)
             np.add.at(self.counts[2 + 2 * i], chosen, each * ~first.hits)
             for name, of_rows in metrics.items():
-                terms = of_rows(first, columns, rewards)
+                terms = of_rows(first, selected, rewards)
                 unit = Fraction(2) ** (exponent + terms.exponent)
                 sums = self.ratios[k].setdefault(name, [Fraction(), Fraction()])
                 sums[0] += unit * Fraction((relative * terms.numerator).sum())
                 sums[1] += unit * Fraction((relative * terms.denominator).sum())
 
-    def widened(self, n_labels: int) -> "Tally":
-        """Return these sums with further labels, which no row has had."""
-        further = n_labels - self.counts.shape[1]
-        return self._with(np.pad(self.counts, [(0, 0), (0, further)]))
+    def make_room(self, n_labels: int) -> None:
+        """Have at least so many columns. Doubling them keeps the copies rare."""
+        if n_labels > (width := self.counts.shape[1]):
+            further = max(n_labels - width, width)
+            self.counts = np.pad(self.counts, [(0, 0), (0, further)])
 
-    def reordered(self, order: np.ndarray) -> "Tally":
-        """Return these sums with the labels in another order."""
-        return self._with(self.counts[:, order])
-
-    def _with(self, counts: np.ndarray) -> "Tally":
-        tally = copy(self)
-        tally.counts = counts
+    def in_columns(self, columns: np.ndarray, n_labels: int) -> "Tally":
+        """Return a copy of these columns' sums, with zeros up to `n_labels`."""
+        tally, further = copy(self), n_labels - len(columns)
+        tally.counts = np.pad(self.counts[:, columns], [(0, 0), (0, further)])
         return tally
 
     def row_means(self, k: int) -> dict[str, float]:

@@ -15,6 +15,7 @@ from .._core.exclusion import Exclusion, without_excluded
 from .._core.ranking import Ranking
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_k, check_number, check_option, check_probabilities
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.names import column_names
 from .._kernels.ascent import COVERAGE, LabelCounts, Terms, confusion
 from .._kernels.rows import Rows
@@ -118,6 +119,8 @@ def predict_batch(
     check_number(max_iter, "max_iter", 1, integer=True)
     check_number(tol, "tol", 0)
     rng = check_random_state(random_state)
+    check_scores(proba, "proba")
+    check_row_order(proba=proba, exclude=exclude)
     names, proba = column_names(proba), check_probabilities(proba, "proba")
     n_rows, n_labels = proba.shape
     excluded = Exclusion.read(exclude, LabelAxis(n_labels, names), n_rows)

@@ -22,6 +22,7 @@ from .._inputs.checks import (
     check_probabilities,
     check_sample_weight,
 )
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import as_row_counts, check_label_matrix, label_priors
 from .._inputs.names import column_names
 from .._inputs.target import Target
@@ -137,6 +138,8 @@ def frank_wolfe(
     """
     check_n_jobs(n_jobs)
     check_stopping(max_iter, tol)
+    check_scores(proba, "proba")
+    check_row_order(y_true=y_true, proba=proba, sample_weight=sample_weight)
     Y = _in_columns_of(proba, y_true, n_jobs)
     weight = as_row_counts(check_sample_weight(sample_weight, Y.shape[0]))
     utility = Utility(metric, macro_weight, k, Y.shape[1])

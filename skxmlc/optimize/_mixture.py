@@ -18,6 +18,7 @@ from .._inputs.checks import (
     check_probabilities,
     check_vector,
 )
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.names import column_names
 from .._kernels.select import hash_slots
 from .._utils.docs import with_shared_docs
@@ -119,6 +120,8 @@ class Mixture(Saveable):
         array([[0, 1]])
         """
         check_n_jobs(n_jobs)
+        check_scores(proba, "proba")
+        check_row_order(proba=proba, exclude=exclude)
         names, proba = column_names(proba), check_probabilities(proba, "proba", n_jobs)
         n_rows, n_labels = proba.shape
         if check_option(sampling, "sampling", ["independent", "hash"]) == "hash":

@@ -14,6 +14,7 @@ from .._inputs.checks import (
     check_probabilities,
     check_sample_weight,
 )
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import label_counts
 from .._inputs.model_output import marginal_probabilities
 from .._inputs.scored import check_same_labels
@@ -155,6 +156,8 @@ class ReliabilityDisplay(Display):
         {drawn}
         """
         check_drawing(ax)
+        check_scores(y_prob, "y_prob")
+        check_row_order(y_true=y_true, y_prob=y_prob, sample_weight=sample_weight)
         proba = check_probabilities(y_prob, "y_prob")
         truth = Target.read(y_true, "y_true")
         truth, columns = beside_matrix(truth, y_prob, proba.shape, "y_prob")

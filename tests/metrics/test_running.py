@@ -1,6 +1,8 @@
 import pickle
+import tracemalloc
 from itertools import pairwise
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,6 +98,41 @@ def test_memory_does_not_grow_with_the_rows():
         running.update(TAGS, RANKED)
         sizes.append(len(pickle.dumps(running)))
     assert sizes[-1] < sizes[0] + 100
+
+
+@pytest.mark.parametrize("form", ["lists", "frames", "sparse"])
+def test_it_goes_on_from_a_mapped_file_and_leaves_that_alone(form, tmp_path):
+    (y, scores), path = FORMS[form], tmp_path / "report"
+    running = RunningReport(inverse_propensity=inverse_propensity(y))
+    running.update(y[:9], scores[:9])
+    joblib.dump(running, path)
+    expected = report_at_k(y, scores, inverse_propensity=inverse_propensity(y))
+    for mode in "r+", "r":
+        running = joblib.load(path, mmap_mode=mode)
+        running.update(y[9:], scores[9:])
+        assert_same_report(running.compute(), expected)
+
+
+@pytest.mark.parametrize("form", ["lists", "sparse"])
+@pytest.mark.parametrize("with_options", [False, True])
+def test_an_update_makes_nothing_as_large_as_the_labels_so_far(form, with_options):
+    n_labels = 50_000
+    if form == "lists":
+        labels = [f"tag{j}" for j in range(n_labels)]
+        y, rewards = [[tag] for tag in labels], dict.fromkeys(labels, 2.0)
+    else:
+        labels, rewards = np.arange(n_labels), np.full(n_labels, 2.0)
+        y = sparse.csr_array(sparse.identity(n_labels))
+    options = {"labels": labels[::2], "inverse_propensity": rewards}
+    running, batch = RunningReport(k=1, **options if with_options else {}), y[:32]
+    running.update(y, y)
+    running.update(batch, batch)
+    tracemalloc.start()
+    running.update(batch, batch)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * n_labels
+    assert running.compute()["macro_f1"][1] == 1
 
 
 @pytest.mark.parametrize(
