@@ -73,6 +73,11 @@ class Labelled:
     """A model that can say which labels its columns stand for."""
 
     @property
+    def _reads_scores(self) -> bool:
+        """Whether, once fitted, it takes X's named columns for labels, in any order."""
+        return False
+
+    @property
     def _multiclass(self) -> bool:
         """Whether it was fitted on one class per row."""
         return False

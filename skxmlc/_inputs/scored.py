@@ -8,6 +8,7 @@ from .._utils.pipelines import transform, unwrap
 from .._utils.rows import select_rows
 from .._utils.types import Estimator, GetX, Labels, Samples
 from .axis import LabelAxis, Labelled
+from .frames import check_row_order
 from .names import find_names
 from .target import Target
 
@@ -21,6 +22,8 @@ def truth_for(
     """
     model, known = unwrap(model).classifier, scored_labels(model, lambda: X)
     is_ours = isinstance(model, Labelled)
+    if is_ours and model._reads_scores:
+        check_row_order(X=X, **{name: y})
     is_multiclass = is_ours and model._multiclass
     target = Target.read(y, name, n_jobs, lambda _: is_multiclass)
     is_binary = target.multiclass and set(target.classes[:3].tolist()) <= {0, 1}

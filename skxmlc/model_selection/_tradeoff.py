@@ -14,6 +14,7 @@ from .._core.training import Training
 from .._execution.blocks import Block
 from .._inputs.checks import as_numbers, check_number, check_sample_weight
 from .._inputs.features import as_rows
+from .._inputs.frames import check_row_order
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import Unwrapped, transform, unwrap
 from .._utils.routing import requested_by
@@ -203,6 +204,8 @@ def tradeoff_path(
     fitter, data = model.classifier._prepare(X, y, **metadata)
     tuner, held_out = model.classifier._hold_out(fitter, data)
     model.classifier._finish(fitter)
+    if model.classifier._reads_scores:
+        check_row_order(X=X, y=y, **metadata)
     rules = [copy(model.classifier).set_params(macro_weight=w) for w in weights]
     # A copy, so that each use of the tuner draws from a RandomState what `fit` would.
     policies = tune_or_keep_top_k(deepcopy(tuner), held_out, data, weights)

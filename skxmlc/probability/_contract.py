@@ -70,11 +70,6 @@ class ProbabilityModel(Labelled):
         return False
 
     @property
-    def _reads_scores(self) -> bool:
-        """Whether, once fitted, it takes X's named columns for labels, in any order."""
-        return False
-
-    @property
     def _gives_candidates(self) -> bool:
         """Whether, once fitted, it gives each row a few labels, in CSR for any y."""
         return False

@@ -22,6 +22,7 @@ from .._inputs.checks import (
     check_probabilities,
 )
 from .._inputs.features import track_features
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import as_row_counts
 from .._inputs.names import column_names
 from .._inputs.scored import locate_scored, with_scored_labels
@@ -116,6 +117,7 @@ class PrecomputedProbabilities(
             The fitted estimator.
         """
         if self.kind == "score":
+            check_row_order(X=X, y=y, sample_weight=sample_weight)
             data = Training.parse(X, y, sample_weight)
             target = self._with_own_labels(data.target, lambda: X)
             columns = locate_scored(self._scored_labels(lambda: X), target)
@@ -125,7 +127,8 @@ class PrecomputedProbabilities(
         return self
 
     def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
-        return with_scored_labels(target, self._scored_labels(get_X))
+        check_scores(X := get_X(), "X")
+        return with_scored_labels(target, self._scored_labels(lambda: X))
 
     def _fit_ready(self, data: Training, columns: np.ndarray) -> ProbabilityModel:
         return clone(self)._learn_map(data, columns) if self.kind == "score" else self
@@ -147,7 +150,7 @@ class PrecomputedProbabilities(
             return X
         if kind == "score":
             require_fitted(self)
-            X = self._score_map_.logits(_check_scores(X))
+            X = self._score_map_.logits(_finite_scores(X))
         logits = check_floats(X, "X")
         return with_values(logits, _ordered_expit(stored_values(logits)))
 
@@ -166,6 +169,7 @@ class PrecomputedProbabilities(
         return self._apply(lambda proba: proba.copy(), X)
 
     def _apply(self, function: Callable, X: Any, reset: bool = False) -> Any:
+        check_scores(X, "X")
         proba = as_lazy_matrix(X, "X")
         blocks = map_blocks(
             lambda x: function(check_probabilities(self._candidates(x), "X")), proba
@@ -224,7 +228,7 @@ def _ordered_expit(logits: np.ndarray) -> np.ndarray:
     return proba
 
 
-def _check_scores(scores: Any) -> Any:
+def _finite_scores(scores: Any) -> Any:
     scores = check_floats(scores, "X")
     if not np.isfinite(stored_values(scores)).all():
         raise ValueError(
@@ -237,5 +241,5 @@ def _check_scores(scores: Any) -> Any:
 def _remaining_scores(block: Block, excluded: Exclusion | None) -> Block:
     block.check_shapes()
     own = excluded and excluded[block.rows]
-    scores = without_excluded(_check_scores(block.matrix), own)
+    scores = without_excluded(_finite_scores(block.matrix), own)
     return block._replace(matrix=scores, Y=without_excluded(block.Y, own))

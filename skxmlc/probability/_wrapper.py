@@ -19,6 +19,7 @@ from .._execution.out_of_core import in_memory
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_n_jobs
 from .._inputs.features import as_rows, track_features
+from .._inputs.frames import check_row_order
 from .._inputs.label_matrix import label_priors
 from .._inputs.names import column_names
 from .._inputs.target import Target
@@ -134,6 +135,8 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         fitter, data = self._prepare(X, y, sample_weight, exclude, **params)
         self._fit(fitter, data)
         self._finish(fitter)
+        if self._reads_scores:
+            check_row_order(X=X, y=y, sample_weight=sample_weight, exclude=exclude)
         return self
 
     def _prepare(

@@ -9,11 +9,15 @@ import pytest
 from numpy.testing import assert_equal
 from sklearn.ensemble import RandomForestClassifier
 
-from skxmlc import as_candidates, metrics, top_k
+import skxmlc
+from skxmlc import PrecomputedProbabilities, as_candidates, metrics, top_k
+from skxmlc.model_selection import tradeoff_path
 from skxmlc.optimize import Mixture, frank_wolfe, predict_batch
 from skxmlc.plotting import LabelFrequencyDisplay, ReliabilityDisplay
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore:X has feature names, but PrecomputedProbabilities"
+)
 
 RNG = np.random.default_rng(0)
 SCORES = pd.DataFrame(RNG.random((30, 4)).round(3), columns=list("abcd"))
@@ -181,3 +185,59 @@ def test_a_matrix_per_label_is_explained(name):
     true = [np.zeros(30), np.ones(30), *(p[:, 1] for p in per_label[2:])]
     assert_equal(mended, np.column_stack(true))
     CALLS[name](y, mended)
+
+
+def rule(base=None):
+    return skxmlc.TopKClassifier(base or PrecomputedProbabilities(), k=2)
+
+
+def tuned():
+    base = PrecomputedProbabilities()
+    return skxmlc.FrankWolfeMacroClassifier(base, k=2, smoothing=0, calibrate=False)
+
+
+def fitted(model):
+    return lambda X, y: model.fit(X, y).predict_proba(SCORES)
+
+
+FITS = {
+    "rule": fitted(rule()),
+    "nested": fitted(
+        rule(skxmlc.CalibratedMultilabelClassifier(PrecomputedProbabilities()))
+    ),
+    "stack": fitted(
+        skxmlc.StackedMultilabelClassifier(
+            [("given", PrecomputedProbabilities())], random_state=0
+        )
+    ),
+    "scores": fitted(PrecomputedProbabilities("score")),
+    "path": lambda X, y: tradeoff_path(tuned().set_params(random_state=0), X, y).macro,
+    "scorer": lambda X, y: metrics.get_scorer("f1@2")(PrecomputedProbabilities(), X, y),
+}
+SCORINGS = {
+    "score": lambda X, y: rule().fit(SCORES, TRUTH).score(X, y),
+    "rule's scorer": lambda X, y: metrics.get_scorer("f1@2")(
+        rule().fit(SCORES, TRUTH), X, y
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_an_estimator_notices_a_column_that_is_no_label(name):
+    table = through_csv(SCORES)
+    with pytest.raises(UserWarning, match="row numbers or ids") as caught:
+        FITS[name](table, TRUTH)
+    mended = remedy(caught.value, r"X\.drop\(.*\)", None, None, X=table)
+    assert_equal(FITS[name](mended, TRUTH), FITS[name](SCORES, TRUTH))
+
+
+@pytest.mark.parametrize("name", FITS | SCORINGS)
+def test_an_estimator_notices_rows_in_another_order(name):
+    call, y = (FITS | SCORINGS)[name], TRUTH.iloc[SHUFFLED]
+    with pytest.raises(UserWarning, match="in another order") as caught:
+        call(SCORES, y)
+    mended = eval(
+        re.search(r"\S+\.loc\[\S+\]", str(caught.value))[0],
+        {"X": SCORES, "y": y, "y_true": y},
+    )
+    assert_equal(call(SCORES, mended), call(SCORES, TRUTH))

@@ -15,6 +15,7 @@ from ..._execution.blocks import Block
 from ..._execution.executor import map_batches
 from ..._execution.out_of_core import in_memory
 from ..._inputs.checks import check_n_jobs
+from ..._inputs.frames import check_row_order
 from ..._inputs.label_matrix import as_row_counts, label_counts
 from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import atomic_fit
@@ -154,6 +155,8 @@ class Ensemble(CandidateClassifier):
                 self._fit_second_stage(folds, X, fit_members, seed)
             report(1)
             self._members = fit_members(None)
+        if self._reads_scores:
+            check_row_order(X=data.X, y=y, sample_weight=sample_weight, exclude=exclude)
         return self
 
     def _fit_second_stage(
