@@ -14,7 +14,11 @@ from .target import Target
 
 
 def truth_for(
-    model: Estimator, X: Samples, y: Labels, name: str = "y", n_jobs: int | None = None
+    model: Estimator,
+    X: Samples,
+    y: Labels | Target,
+    name: str = "y",
+    n_jobs: int | None = None,
 ) -> tuple[Target, LabelAxis]:
     """Return y in a fitted model's columns, and those of them that the model has.
 

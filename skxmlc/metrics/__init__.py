@@ -15,6 +15,7 @@ from ._compare import compare_at_k
 from ._counts import (
     catalog_coverage_at_k,
     confusion_at_k,
+    gini_at_k,
     hamming_score_at_k,
     label_coverage_at_k,
 )
@@ -52,6 +53,7 @@ __all__ = [
     "fbeta_at_k",
     "get_scorer",
     "get_scorer_names",
+    "gini_at_k",
     "gmean_at_k",
     "hamming_score_at_k",
     "hit_rate_at_k",

@@ -5,20 +5,23 @@ from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from .._core.counting import find_hits
 from .._core.ranking import Ranking
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     check_column_numbers,
+    check_floats,
     check_k,
     check_n_jobs,
     check_number,
+    check_option,
     check_sample_weight,
 )
 from .._inputs.frames import check_row_order, check_scores
 from .._inputs.names import as_names, column_names, find_names, joined_names
-from .._inputs.tags import number_tags, ranked_tags
+from .._inputs.tags import as_tags_or_matrix, number_tags, ranked_tags
 from .._inputs.target import Target
 from .._utils.types import Labels, MatrixLike, Weights
 from .._utils.warn import warn_caller
@@ -27,6 +30,7 @@ from ._score_matrix import as_score_matrix, rank_matrix
 
 Scores: TypeAlias = MatrixLike | Sequence[Sequence[Hashable]]
 
+GAINS = "linear", "exponential"
 # In fewer rows, the true and the listed tags may well have none in common.
 _ROWS_THAT_SHARE_A_TAG = 20
 
@@ -37,12 +41,34 @@ def check_choices(
     k: int,
     sample_weight: Weights,
     n_jobs: int | None,
+    gain: str | None = None,
 ) -> Choices:
     """Validate, match the two sides' labels, and rank."""
     check_row_order(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-    hits, k, truth = read_hits(y_true, y_score, k, n_jobs)
+    hits, k, truth = read_hits(read_gains(y_true, gain), y_score, k, n_jobs)
     require_labels(truth.n_labels)
     return Choices(hits, k, truth, check_sample_weight(sample_weight, truth.Y.shape[0]))
+
+
+def read_gains(y_true: Labels | Target, gain: str | None) -> Labels | Target:
+    """Read a matrix of grades as true labels whose stored values are their gains."""
+    if gain is None:
+        return y_true
+    is_linear = check_option(gain, "gain", GAINS) == "linear"
+    if len(getattr(as_tags_or_matrix(y_true), "shape", ())) != 2:
+        return y_true  # Tags, classes, or what a scorer has read already.
+    gains = sparse.csr_array(
+        check_floats(y_true, "y_true"), dtype=np.float64, copy=True
+    )
+    gains.eliminate_zeros()
+    most = 1e300 if is_linear else 990
+    if len(wrong := gains.data[~((gains.data > 0) & (gains.data <= most))]):
+        raise ValueError(
+            f"With gain={gain!r}, y_true must hold grades from 0 to {most:g}, but "
+            f"contains {wrong[0]}. Give an irrelevant label the grade 0."
+        )
+    gains.data = gains.data if is_linear else np.exp2(gains.data) - 1
+    return Target(gains, "sparse", column_names(y_true))
 
 
 def read_hits(

@@ -71,6 +71,22 @@ def catalog_coverage_at_k(counts: np.ndarray) -> float:
     return float(np.mean(counts[0] + counts[1] > 0))
 
 
+@declare(OF_COUNTS, greater_is_better=False)
+def gini_at_k(counts: np.ndarray) -> float:
+    """Compute the Gini index of how often each label is chosen. Lower is better.
+
+    It is 0 if all labels are chosen equally often, and 1 - 1 / n_labels if one label
+    takes every slot. Lists of tags do not show the labels that are neither true nor
+    listed, so give the whole catalogue as `labels`. The scorer is "neg_gini@k".
+
+    >>> gini_at_k(y_true, y_score, k=1)
+    0.5
+    """
+    picks = np.sort(counts[0] + counts[1])
+    lead = 2 * np.arange(len(picks)) + 1 - len(picks)
+    return float(lead @ (picks / picks.sum()) / len(picks)) if picks.any() else 0.0
+
+
 @document_metric(
     returns="""
     confusion : ndarray of shape (n_labels, 2, 2)

@@ -43,6 +43,11 @@ _PARAMETERS = {
             tags, and otherwise names or column numbers. They are selected after
             ranking, so the other labels still compete for the k slots.
         """,
+    "gain": """
+        gain : {"linear", "exponential"}, default=None
+            Lets a matrix `y_true` hold grades r >= 0. A hit is then worth r, or
+            2^r - 1. With None, anything but 0 and 1 is refused.
+        """,
     "zero_division": """
         zero_division : {0.0, 1.0, np.nan}, default=0.0
             The value of 0/0. NaN leaves such rows or labels out of the mean.

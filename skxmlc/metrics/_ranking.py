@@ -1,10 +1,12 @@
 """Metrics that judge each row's ranking by itself, and are averaged over rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from .._core.ranking import Ranking
+from .._core.counting import with_probabilities
+from .._core.ranking import Ranking, rank
 from .._utils.types import Labels, Weights
 from ._arguments import Scores, check_choices
 from ._averaging import over_rows
@@ -68,17 +70,37 @@ PER_ROW = Family(
 )
 
 
-@declare(PER_ROW)
+def _evaluate_graded(
+    per_row: Callable[[Choices], np.ndarray],
+    y_true: Labels,
+    y_score: Scores,
+    *,
+    k: int,
+    average: str = "samples",
+    sample_weight: Weights = None,
+    n_jobs: int | None = None,
+    gain: str | None = None,
+) -> float | np.ndarray:
+    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs, gain)
+    return over_rows(choices, per_row(choices), average)
+
+
+GRADED = replace(PER_ROW, evaluate=_evaluate_graded)
+
+
+@declare(GRADED)
 def dcg_at_k(choices: Choices) -> np.ndarray:
     """Compute the sum of 1 / log2(1 + rank) over the true labels in the top k.
 
     >>> dcg_at_k(y_true, y_score, k=2)
     0.815...
     """
-    return row_dcg(choices.ranking)
+    if choices.truth.Y.dtype.kind != "f":
+        return row_dcg(choices.ranking)
+    return row_dcg(with_probabilities(choices.ranking, choices.truth.Y, 0.0))
 
 
-@declare(PER_ROW)
+@declare(GRADED)
 def ndcg_at_k(choices: Choices) -> np.ndarray:
     """Compute DCG@k over the best DCG@k that the row's true labels allow.
 
@@ -90,8 +112,15 @@ def ndcg_at_k(choices: Choices) -> np.ndarray:
     0.622...
     >>> ndcg_at_k(y_true, y_score, k=2, average="rows").round(3)
     array([0.613, 0.631])
+    >>> ndcg_at_k([[3, 0, 1]], [[0.2, 0.1, 0.7]], k=2, gain="linear")
+    0.796...
     """
-    return row_ndcg(choices.ranking, choices.n_true, choices.k)
+    if (gains := choices.truth.Y).dtype.kind != "f":
+        return row_ndcg(choices.ranking, choices.n_true, choices.k)
+    best = row_dcg(rank(gains, choices.k))
+    return row_dcg(with_probabilities(choices.ranking, gains, 0.0)) / (
+        best + (best == 0)
+    )
 
 
 @declare(PER_ROW)

@@ -20,6 +20,7 @@ from .._inputs.per_label import check_per_label
 from .._inputs.scored import truth_for
 from .._utils.types import Estimator, LabelLists, Labels, Samples, Weights
 from ..persistence import Saveable
+from ._arguments import GAINS, read_gains
 from ._averaging import check_zero_division
 from ._model_scores import best_labels
 from ._registry import METRICS, Metric
@@ -28,6 +29,7 @@ from ._registry import METRICS, Metric
 # can be judged without data are checked when the scorer is made.
 _OPTION_CHECKS: dict[str, Callable] = {
     "beta": partial(check_number, name="beta", low=0),
+    "gain": lambda gain: gain is None or check_option(gain, "gain", GAINS),
     "n_jobs": check_n_jobs,
     "normalize": partial(check_flag, name="normalize"),
     "zero_division": check_zero_division,
@@ -71,7 +73,8 @@ class _Scorer(Saveable):
         """Score a fitted classifier. Greater is better."""
         options = dict(self._options)
         n_jobs = cast("int | None", options.get("n_jobs"))
-        truth, known = truth_for(estimator, X, y_true, "y_true", n_jobs)
+        given = read_gains(y_true, cast(str | None, options.get("gain")))
+        truth, known = truth_for(estimator, X, given, "y_true", n_jobs)
         truth, excluded = exclude_from_truth(truth, known, exclude)
         n_known = known.size or 0
         ranking = best_labels(estimator, X, self._k, n_known, n_jobs, excluded)

@@ -64,8 +64,9 @@ def test_every_pickled_scorer_equals_its_metric(name):
     scorer = pickle.loads(pickle.dumps(get_scorer(f"{metric}@2", **options)))
     if name.startswith(("macro_", "micro_", "weighted_")):
         options["average"], metric = metric.split("_", 1)
-    function = getattr(metrics, f"{metric}_at_k")
-    expected = function(Y, X, k=2, sample_weight=WEIGHT, **options)
+    function = getattr(metrics, f"{metric.removeprefix('neg_')}_at_k")
+    sign = -1 if name.startswith("neg_") else 1
+    expected = sign * function(Y, X, k=2, sample_weight=WEIGHT, **options)
     assert scorer(Echo().fit(X, Y), X, Y, sample_weight=WEIGHT) == expected
 
 

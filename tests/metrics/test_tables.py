@@ -48,7 +48,11 @@ def test_names_stay_text_in_a_notebook():
 
 def test_every_value_is_that_of_the_metric_itself():
     Y, systems = two_systems()
-    names = [name[:-2] for name in metrics.get_scorer_names() if "fbeta" not in name]
+    names = [
+        name[:-2].removeprefix("neg_")
+        for name in metrics.get_scorer_names()
+        if "fbeta" not in name
+    ]
     rewards, weight = metrics.inverse_propensity(Y), np.arange(len(Y)) % 3
     options = {"k": 3, "sample_weight": weight}
     table = compare_at_k(
