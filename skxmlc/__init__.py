@@ -17,6 +17,7 @@ from .rules import (
     FrankWolfeMacroClassifier,
     NDCGOptimalClassifier,
     TopKClassifier,
+    explain_labels,
     ranked_labels,
 )
 
@@ -32,6 +33,7 @@ __all__ = [
     "TopKClassifier",
     "as_candidates",
     "datasets",
+    "explain_labels",
     "metrics",
     "model_selection",
     "objectives",

@@ -74,7 +74,9 @@ def _check_scaling(scaling: Any, n_features: int) -> None:
     _check_array(scaling.scale, "scale", np.floating, n_features)
     if scaling.bounds is None:
         _require(center.shape == (1, n_features), "center")
-        _check_indices(center.indices, "center", center.nnz, n_features)
+        n_entries = _part_sizes(center.indptr, "center", 1, 0).sum()
+        _check_indices(center.indices, "center", n_entries, n_features)
+        _check_array(center.data, "center", np.floating, n_entries)
     else:
         _check_array(center, "center", np.floating, n_features)
         _check_array(scaling.bounds, "bounds", np.floating, 2, n_features)
@@ -122,6 +124,10 @@ def _check_neighbors(model: Any) -> None:
     if model._balance is not None:
         _check_columns(model._balance.columns, n_features)
         _require(0 <= model._balance.share <= 1, "share")
+    _check_index(index, n_rows, n_features)
+
+
+def _check_index(index: Any, n_rows: int, n_features: int) -> None:
     if hasattr(index, "postings"):
         _check_rows(index.rows, "rows", n_rows, n_features)
         _check_rows(index.postings, "postings", n_features, n_rows)
@@ -148,17 +154,21 @@ def _check_ensemble(model: Any) -> None:
     if counts := getattr(getattr(model, "_second_stage", None), "counts", None):
         _check_array(counts.alone, "counts", np.floating, n_labels)
         _check_profiles(counts.together, n_labels)
+    elif hasattr(model, "_members"):
+        weights = model._second_stage.weights
+        _check_array(weights, "weights", np.floating, len(model._members))
 
 
 def _check_text_ensemble(model: Any) -> None:
-    if hasattr(model, "_members"):
-        n_labels, n_pieces = len(model.classes_), len(model._vocabularies[1].idf)
-        _check_indices(model._frequent, "frequent", len(model._priors), n_labels)
-        for texts in model._label_texts, model._members[-1].texts:
-            _check_profiles(texts.words, n_labels)
-            n_texts = _check_profiles(texts.pieces, n_labels)
-            _check_rows(texts.index.rows, "rows", n_texts, n_pieces)
-            _check_rows(texts.index.postings, "postings", n_pieces, n_texts)
+    if not hasattr(model, "_members"):
+        return
+    n_labels, n_pieces = len(model.classes_), len(model._vocabularies[1].idf)
+    _check_indices(model._frequent, "frequent", len(model._priors), n_labels)
+    matcher = model._members[3]
+    _check_array(matcher.record, "record", np.float32, 2, n_labels)
+    for texts in model._label_texts, matcher.texts:
+        _check_profiles(texts.words, n_labels)
+        _check_index(texts.index, _check_profiles(texts.pieces, n_labels), n_pieces)
 
 
 def _check_vocabulary(vocabulary: Any) -> None:
@@ -209,6 +219,8 @@ def _check_mixture(mixture: Any) -> None:
 
 
 def _check_wrapper(model: Any) -> None:
+    if hasattr(model, "priors_"):
+        _check_array(model.priors_, "priors_", np.floating, len(model.classes_))
     for name in ("base_", "weighted_base_"):
         if hasattr(model, name):
             _require(len(getattr(model, name).constants) == len(model.classes_), name)
@@ -218,6 +230,10 @@ def _check_rule(rule: Any) -> None:
     if hasattr(rule, "_k"):
         _require(1 <= rule._k <= len(rule.classes_), "k")
         _check_indices(rule._fallback, "fallback", rule._k, len(rule.classes_))
+    if getattr(rule, "_coef", None) is not None:
+        _check_array(rule._coef, "coef", np.floating, 1, len(rule.classes_), 2)
+    if hasattr(rule, "mixture_"):
+        _require(rule.mixture_.coef.shape[1] == len(rule.classes_), "mixture_")
 
 
 def _check_labels(model: Any) -> None:

@@ -113,6 +113,17 @@ def _open_members(state: dict[str, Any]) -> None:
         state["_members"][i] = getattr(member, "base", member)
 
 
+def _add_encoder(state: dict[str, Any]) -> None:
+    state.setdefault("encoder", None)  # A subclass may have had its own.
+    state.setdefault("preprocessor", None)
+    if "_members" in state:
+        state.update(_encoder=None, _preprocessor=None, _width=0)
+
+
+def _keep_old_reading(state: dict[str, Any]) -> None:
+    state.update(named={}, is_legacy=True)
+
+
 # Keyed by the format that the step starts from, and the class's present name.
 STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
     (1, "LabelTreeClassifier"): _adding("_columns", beside="_trees"),
@@ -128,6 +139,8 @@ STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
     (2, "BaseAdapter"): _note_how_to_ask,
     (2, "MultilabelNeighborsClassifier"): _adding("_centroids", beside="_index"),
     (2, "Ensemble"): _open_members,
+    (2, "TextEnsembleClassifier"): _add_encoder,
+    (2, "Vocabulary"): _keep_old_reading,
 }
 
 # A class's former names, each with its present one. Leading underscores do not count.

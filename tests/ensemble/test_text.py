@@ -13,9 +13,9 @@ from skxmlc import (
     TopKClassifier,
     ranked_labels,
 )
+from skxmlc._utils.words import split_words
 from skxmlc.probability._ensemble.vectorizer import (
     fit_vocabularies,
-    split_words,
     vectorize,
 )
 from tests.ensemble.common import TOPICS, dense, tagged_texts

@@ -98,6 +98,7 @@ def build():
     cases |= {name: (saved, proba) for name, saved in others.items()}
     cases |= _since_format_2(X, Y, proba)
     cases |= _since_format_3(X, Y, proba)
+    cases["text_encoded"] = _encoded_text(X, Y)
     return {name: (saved, rows[:20]) for name, (saved, rows) in cases.items()}
 
 
@@ -136,6 +137,19 @@ def _since_format_2(X, Y, proba):
         "shuffle_split": MultilabelStratifiedShuffleSplit(2, random_state=0),
     }
     return cases | {name: (saved, proba) for name, saved in others.items()}
+
+
+def count_letters(texts):
+    """Encode texts. Saved cases refer to this function, so it must not change."""
+    return np.array([[text.count(chr(97 + i)) for i in range(26)] for text in texts])
+
+
+def _encoded_text(X, Y):
+    texts = [" ".join("abcde"[j] * 3 for j in np.flatnonzero(row > 0)) for row in X]
+    model = TextEnsembleClassifier(
+        label_texts={0: "aaa"}, encoder=count_letters, random_state=0
+    )
+    return model.fit(texts, Y), texts
 
 
 def _since_format_3(X, Y, proba):

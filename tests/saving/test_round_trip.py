@@ -100,6 +100,7 @@ def test_a_pickle_names_only_public_paths_of_the_package(cases):
 
 def test_the_packages_own_models_need_only_arrays_besides():
     names = {name.split()[1] for name in names_in(build())}
+    names.remove("count_letters")  # The user's own encoder.
     of_numpy = {"ndarray", "dtype", "_reconstruct", "scalar"}
     assert names <= {"restore", "Fraction", *of_numpy}
 

@@ -1,9 +1,8 @@
 """The ready-made stack for raw text."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,29 +17,49 @@ from ..._inputs.target import Target
 from ..._utils.docs import with_shared_docs
 from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import indicator_matrix
-from ..._utils.types import CSR, CV, GetX
+from ..._utils.types import CSR, CV, Estimator, GetX, Matrix
+from ..._utils.words import split_words
 from .._adapter.fitter import BaseFitter
 from .._neighbors import MultilabelNeighborsClassifier
 from .._shared.profiles import strongest
 from .._tree import LabelTreeClassifier
+from .encoder import Encoder, PretrainedMixin, encode
 from .ensemble import DEFAULT_FOLDS, Ensemble, Trainer
 from .evidence import Evidence, Member, join_evidence
 from .matching import LabelTexts, MatchMember
-from .vectorizer import fit_vocabularies, split_words, vectorize
+from .vectorizer import fit_vocabularies, vectorize
 
-# The members see the words, the pieces and the matches as the columns of one matrix.
-_WORDS, _PIECES, _MATCHES = range(3)
+
+@dataclass(frozen=True)
+class _Views:
+    """Texts in each form that a member takes. Rows are selected as a matrix's."""
+
+    words: CSR
+    chosen_pieces: CSR
+    pieces: CSR
+    matches: CSR
+    vectors: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int]:
+        return self.words.shape[:1]
+
+    def __getitem__(self, key: np.ndarray | slice | tuple) -> "_Views":
+        rows = key[0] if isinstance(key, tuple) else key
+        return _Views(*(view[rows] for view in vars(self).values()))
 
 
 @with_shared_docs
-class TextEnsembleClassifier(Ensemble):
-    """A stack for raw text, in any language that puts spaces between its words.
+class TextEnsembleClassifier(PretrainedMixin, Ensemble):
+    """A stack for raw text, in any language.
 
     X is a sequence of strings. The members are a label tree on the TF-IDF of words, one
     on that of pieces of words, the nearest neighbours, and a search for the labels' own
     texts in the row's. They are joined as in
     :class:`~skxmlc.StackedMultilabelClassifier`. Early words count more than late ones,
-    so put a title first. A text without any word gets the most frequent labels.
+    so put a title first. A text that tells it nothing gets the most frequent labels.
+    In a script without spaces, such as Chinese, Japanese or Thai, every character and
+    every two in a row count as a word.
 
     Each text of a label is also a training row of the trees, so a label can be
     predicted though no row has it. Such rows are never held out, nor counted in priors.
@@ -52,6 +71,14 @@ class TextEnsembleClassifier(Ensemble):
         without an entry has its own name as its text. If y is tags or classes, a key
         that y lacks is a further label. If y is a matrix, or `label_names` is given,
         such keys are ignored; the columns of a matrix without names go by number.
+    encoder : object or callable, default=None
+        A pretrained model with ``encode(list_of_str)``, or such a function, that gives
+        one vector per text. It adds two members: the nearest neighbours among these
+        vectors, and the cosine to each label's texts. It is never fitted or copied,
+        and `fit` gives it each distinct text once. It is saved with the model.
+    preprocessor : callable, default=None
+        A function from string to string, such as a lemmatiser. It is applied to the
+        rows and to the labels' texts, but not to what the encoder gets.
     cv : float, int, splitter or iterable of splits, default=3
         Chooses the held-out rows, as in :class:`~skxmlc.StackedMultilabelClassifier`.
     n_jobs : int, default=None
@@ -87,6 +114,8 @@ class TextEnsembleClassifier(Ensemble):
         self,
         *,
         label_texts: Mapping[Any, Any] | None = None,
+        encoder: Encoder | None = None,
+        preprocessor: Callable[[str], str] | None = None,
         cv: CV = DEFAULT_FOLDS,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -94,6 +123,8 @@ class TextEnsembleClassifier(Ensemble):
         label_names: Any = None,
     ) -> None:
         self.label_texts = label_texts
+        self.encoder = encoder
+        self.preprocessor = preprocessor
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -159,70 +190,101 @@ class TextEnsembleClassifier(Ensemble):
             for name in target.names_or_numbers.tolist()
         ]
 
-    def _prepare(self, data: Training, seed: int) -> tuple[Any, list[Trainer]]:
+    def _preprocessed(self, texts: list[str]) -> list[str]:
+        if (function := self._preprocessor) is None:
+            return texts
+        if not callable(function):
+            raise TypeError(f"preprocessor must be a function; got {function!r}.")
+        results = [function(text) for text in texts]
+        for text, result in zip(texts, results, strict=True):
+            if not isinstance(result, str):
+                raise TypeError(
+                    f"preprocessor must return a string, but gave a "
+                    f"{type(result).__name__} for {text[:40]!r}."
+                )
+        return results
+
+    def _views(self, matrices: list[CSR], vectors: np.ndarray) -> _Views:
+        words, chosen_pieces, pieces = matrices
+        matches = self._label_texts.match(pieces, self.n_jobs)
+        return _Views(words, chosen_pieces, pieces, matches, vectors)
+
+    def _prepare(self, data: Training, seed: int) -> tuple[_Views, list[Trainer]]:
+        self._encoder, self._preprocessor = self.encoder, self.preprocessor
         texts, n_rows = self._texts_of_labels(data.target), len(data)
         labels = np.repeat(np.arange(len(texts)), [len(each) for each in texts])
         flat = [text for each in texts for text in each]
-        self._vocabularies, views = fit_vocabularies(data.X, flat)
-        of_labels, views = [v[n_rows:] for v in views], [v[:n_rows] for v in views]
+        self._vocabularies, matrices = fit_vocabularies(
+            self._preprocessed(data.X), self._preprocessed(flat)
+        )
+        words, pieces = (matrix[n_rows:] for matrix in matrices[:2])
+        matrices = [matrix[:n_rows] for matrix in matrices]
+        vectors = encode(self._encoder, data.X + flat)
+        self._width = vectors.shape[1]
         starts = np.searchsorted(labels, np.arange(len(texts) + 1))
-        self._label_texts = LabelTexts.of(of_labels[_WORDS], of_labels[_PIECES], starts)
-        X = self._joined(views)
+        self._label_texts = LabelTexts.of(words, pieces, starts)
+        X = self._views(matrices, vectors[:n_rows])
         priors = label_priors(data.target.Y, data.weight).astype(np.float32)
         self._frequent = strongest(priors[np.newaxis], 100).indices
         self._priors = priors[self._frequent]
 
-        has_words = np.flatnonzero(np.diff(of_labels[_WORDS].indptr))
-        Y = indicator_matrix(labels[:, np.newaxis], len(texts), np.int8)[has_words]
-        data = replace(data, X=X, target=Target(data.target.Y, "sparse"))
+        has_words = np.flatnonzero(np.diff(words.indptr))
+        Y = indicator_matrix(labels[:, np.newaxis], len(texts), np.int8)
+        data = replace(data, target=Target(data.target.Y, "sparse"))
 
-        def fit(base: Any, view: int, rows: np.ndarray | None) -> Member:
-            own = data if rows is None else data.take(rows)
-            own = replace(own, X=self._views(own.X, [view])[0])
+        def fit(
+            base: Estimator | None,
+            view: Matrix,
+            of_labels: CSR | None,
+            rows: np.ndarray | None,
+        ) -> Member:
+            own = replace(data, X=view)
+            own = own if rows is None else own.take(rows)
             if base is None:
                 return MatchMember.of(
                     self._label_texts, own.X, own.target.Y, own.weight
                 )
-            if isinstance(base, LabelTreeClassifier):
+            if of_labels is not None:
                 own = Training(
-                    stack_rows([own.X, of_labels[view][has_words]]),
-                    Target(stack_rows([own.target.Y, Y]), "sparse"),
+                    stack_rows([own.X, of_labels[has_words]]),
+                    Target(stack_rows([own.target.Y, Y[has_words]]), "sparse"),
                     np.append(own.weight, np.ones(len(has_words))),
                 )
             return BaseFitter(base, random_state=seed, is_member=True).fit(own)
 
         tree = LabelTreeClassifier(n_jobs=self.n_jobs)
-        return X, [
-            partial(fit, tree, _WORDS),
-            partial(fit, tree, _PIECES),
-            partial(fit, MultilabelNeighborsClassifier(n_jobs=self.n_jobs), _WORDS),
-            partial(fit, None, _MATCHES),
+        neighbors = MultilabelNeighborsClassifier(n_jobs=self.n_jobs)
+        trainers: list[Trainer] = [
+            partial(fit, tree, X.words, words),
+            partial(fit, tree, X.chosen_pieces, pieces),
+            partial(fit, neighbors, X.words, None),
+            partial(fit, None, X.matches, None),
         ]
-
-    def _joined(self, views: list[Any]) -> Any:
-        matches = self._label_texts.match(views[_PIECES], self.n_jobs)
-        return sparse.hstack([*views, matches], format="csr")
-
-    def _views(self, X: Any, wanted: Any = range(3)) -> list[Any]:
-        widths = [len(each.idf) for each in self._vocabularies]
-        bounds = [*pairwise([0, *np.cumsum(widths), X.shape[1]])]
-        return [X[:, slice(*bounds[view])] for view in wanted]
+        if self._encoder is not None:
+            # Among the labels' texts, the neighbours are the labels of nearest meaning.
+            named = Training(vectors[n_rows:], Target(Y, "sparse"), np.ones(len(flat)))
+            nearest = BaseFitter(neighbors, is_member=True).fit(named)
+            trainers += [partial(fit, neighbors, X.vectors, None), lambda _: nearest]
+        return X, trainers
 
     def _evidence(
         self, members: list[Member], X: Any, request: Request | None = None
     ) -> Evidence:
-        words, pieces, _ = views = X if isinstance(X, list) else self._views(X)
-        asked = zip(members, [words, pieces, words, views], strict=True)
+        views = [X.words, X.chosen_pieces, X.words, (X.words, X.pieces, X.matches)]
+        if self._encoder is not None:
+            views += [X.vectors, X.vectors]
         answers = [
-            each._pair_signals(view, request, self.n_jobs) for each, view in asked
+            member._pair_signals(view, request, self.n_jobs)
+            for member, view in zip(members, views, strict=True)
         ]
         return join_evidence(answers, self._n_candidates, self.n_jobs)
 
     def _score_block(self, X: Any, request: Request | None) -> CSR:
-        views = vectorize(X, self._vocabularies)
-        matches = self._label_texts.match(views[_PIECES], self.n_jobs)
-        proba = super()._score_block([*views, matches], request)
-        is_blank = sum(np.diff(view.indptr) for view in views) == 0
+        matrices = vectorize(self._preprocessed(X), self._vocabularies)
+        vectors = encode(self._encoder, X, self._width)
+        proba = super()._score_block(self._views(matrices, vectors), request)
+        n_terms = sum(np.diff(matrix.indptr) for matrix in matrices)
+        is_blank = (n_terms == 0) & ~vectors.any(axis=1)
         if not np.any(is_blank):
             return proba
         parts = self._priors, self._frequent, [0, len(self._priors)]

@@ -4,56 +4,50 @@ Each distinct word is cut into pieces only once, which makes this several times 
 than two of scikit-learn's vectorisers.
 """
 
-import re
-import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from itertools import count
-from typing import Any
+from itertools import compress, count
 
 import numpy as np
-from scipy import sparse
 
-from ..._utils.sparse import keep_entries, with_values
+from ..._execution.executor import map_batches
+from ..._utils.rows import stack_rows
+from ..._utils.sparse import csr_from_parts, keep_entries, with_values
+from ..._utils.types import CSR
+from ..._utils.words import split_words
 from ...persistence import Saveable
 from .._neighbors.index import unit_rows
 
 # Texts tend to name their subject early, so the first words count up to this much more.
 _EARLY_BONUS, _EARLY_WORDS = 3.0, 12.0
-# Pieces are many, so they are taken from the start of a text and of a word only.
-_WORDS_FOR_PIECES, _LONGEST_WORD = 80, 60
+# Pieces are many, so a tree gets those of the first words only, and of the labels'
+# words that are used too seldom to be learnt well.
+_WORDS_FOR_PIECES, _FEW_USES, _LONGEST_WORD = 80, 100, 60
 # Texts with more words than this on average get pieces of one length only.
 _SHORT_TEXT = 30
 # With at least this many texts, a term must occur in two.
 _MANY_TEXTS = 1000
+_ROWS_PER_BATCH = 1024
 
 
-@cache
-def _word_pattern() -> re.Pattern:
-    """Match words, with the vowel signs and accents that are not letters themselves."""
-    marks = (c for c in map(chr, range(2**16)) if unicodedata.category(c)[0] == "M")
-    return re.compile(rf"[\w{''.join(marks)}]+[+#]*")
-
-
-def split_words(text: str) -> list[str]:
-    """Return the words of a text, in lower case."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("_", " ")
-    return _word_pattern().findall(text)
-
-
-def _read(texts: list[str]) -> tuple[list[str], Any]:
+def _read(texts: list[str], is_legacy: bool = False) -> tuple[list[str], CSR]:
     """Return the distinct words, and CSR with the position of each use of one."""
     numbers: dict[str, int] = defaultdict(count().__next__)
     rows = [
-        np.array([numbers[word] for word in split_words(text)], np.int32)
+        np.fromiter(map(numbers.__getitem__, split_words(text, is_legacy)), np.int32)
         for text in texts
     ]
-    sizes = np.array([len(row) for row in rows], np.int64)
-    indptr = np.append(0, sizes.cumsum())
-    positions = np.arange(indptr[-1]) - indptr[:-1].repeat(sizes)
-    parts = positions, np.concatenate(rows), indptr
-    return list(numbers), sparse.csr_array(parts, shape=(len(rows), len(numbers)))
+    positions = np.concatenate([np.arange(len(row), dtype=np.int32) for row in rows])
+    indptr = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+    uses = csr_from_parts(positions, np.concatenate(rows), indptr, len(numbers))
+    return list(numbers), uses
+
+
+def _chosen(uses: CSR, is_named: np.ndarray) -> CSR:
+    """Keep the first words of each text, and the marked ones further on."""
+    keep = (uses.data < _WORDS_FOR_PIECES) | is_named[uses.indices]
+    return uses if keep.all() else keep_entries(uses, keep)
 
 
 def _terms(word: str, lengths: tuple[int, ...]) -> list[str]:
@@ -64,48 +58,68 @@ def _terms(word: str, lengths: tuple[int, ...]) -> list[str]:
     return [word[i : i + n] for n in lengths for i in range(max(len(word) - n, 0) + 1)]
 
 
-def _count_terms(
-    words: list[str], uses: Any, lengths: tuple[int, ...], column_of: Any
-) -> tuple[np.ndarray, ...]:
-    """Return the arrays of a CSR matrix with an entry for each use of a known term."""
-    if lengths:
-        uses = keep_entries(uses, uses.data < _WORDS_FOR_PIECES)
-    columns, sizes = [], np.zeros(len(words), np.int64)
-    for i in np.flatnonzero(np.bincount(uses.indices)).tolist():
-        found = [c for c in map(column_of, _terms(words[i], lengths)) if c is not None]
-        columns += found
-        sizes[i] = len(found)
-    starts, sizes = (sizes.cumsum() - sizes)[uses.indices], sizes[uses.indices]
-    ends = np.append(0, sizes.cumsum())
-    at = np.arange(ends[-1]) + (starts - ends[:-1]).repeat(sizes)
-    weight = (1 + _EARLY_BONUS * np.exp(-uses.data / _EARLY_WORDS)).astype(np.float32)
-    return weight.repeat(sizes), np.array(columns, np.int32)[at], ends[uses.indptr]
-
-
-def _summed(parts: tuple[np.ndarray, ...], n_columns: int) -> Any:
-    counts = sparse.csr_matrix(parts, shape=(len(parts[2]) - 1, n_columns))
-    counts.sum_duplicates()
-    return counts
+def _spell(
+    words: list[str],
+    lengths: tuple[int, ...],
+    columns: dict[str, int],
+    column_of: Callable[[str], int | None],
+) -> CSR:
+    """Return a row for each word, with an entry for each of its terms that is known."""
+    found: list[int] = []
+    ends = [0]
+    for word in words:
+        found += [c for c in map(column_of, _terms(word, lengths)) if c is not None]
+        ends.append(len(found))
+    parts = np.ones(len(found), bool), np.array(found, np.int32), np.array(ends)
+    return csr_from_parts(*parts, len(columns))
 
 
 @dataclass(frozen=True)
 class Vocabulary(Saveable):
-    """The column and the inverse document frequency of each word, or of each piece."""
+    """The column and the inverse document frequency of each word, or of each piece.
+
+    `named` has the labels' rare words as keys. One that `is_legacy` is from release
+    0.2.0, which cut words at spaces only, and took no pieces after the first words.
+    """
 
     lengths: tuple[int, ...]
     columns: dict[str, int]
     idf: np.ndarray
+    named: dict[str, None]
+    is_legacy: bool = False
 
-    def weigh(self, counts: Any) -> Any:
-        """Turn counts into TF-IDF rows of unit length."""
-        values = (1 + np.log(counts.data)) * self.idf[counts.indices]
-        return unit_rows(with_values(counts, values))
+    def weigh(self, uses: CSR, spelling: CSR) -> CSR:
+        """Turn the uses of words into TF-IDF rows of unit length."""
+
+        def weigh_batch(uses: CSR) -> CSR:
+            starts = spelling.indptr[uses.indices]
+            sizes = spelling.indptr[uses.indices + 1] - starts
+            ends = np.append(0, sizes.cumsum(dtype=np.int64))
+            at = np.arange(ends[-1]) + (starts - ends[:-1]).repeat(sizes)
+            weight = 1 + _EARLY_BONUS * np.exp(-uses.data / _EARLY_WORDS)
+            entries = weight.astype(np.float32).repeat(sizes), spelling.indices[at]
+            counts = csr_from_parts(*entries, ends[uses.indptr], len(self.idf))
+            counts.sum_duplicates()
+            values = (1 + np.log(counts.data)) * self.idf[counts.indices]
+            return unit_rows(with_values(counts, values))
+
+        return stack_rows(map_batches((uses,), weigh_batch, _ROWS_PER_BATCH))
+
+
+def _matrices(
+    uses: CSR, chosen: CSR, vocabularies: list[Vocabulary], spellings: list[CSR]
+) -> list[CSR]:
+    words, pieces = vocabularies
+    some = whole = pieces.weigh(chosen, spellings[1])
+    if chosen is not uses and not pieces.is_legacy:
+        whole = pieces.weigh(uses, spellings[1])
+    return [words.weigh(uses, spellings[0]), some, whole]
 
 
 def fit_vocabularies(
     texts: list[str], label_texts: list[str]
-) -> tuple[list[Vocabulary], list[Any]]:
-    """Learn the words and the pieces; also return all texts' rows for each of them.
+) -> tuple[list[Vocabulary], list[CSR]]:
+    """Learn the words and the pieces, and do `vectorize` for both kinds of text.
 
     The terms of label texts are always kept, but do not count as occurrences.
     """
@@ -113,30 +127,32 @@ def fit_vocabularies(
     if uses.indptr[n_texts] == 0:
         raise ValueError("No text of X has a word. Check how the texts were read.")
     is_short = uses.indptr[n_texts] <= _SHORT_TEXT * n_texts
-    vocabularies, matrices = [], []
+    is_named = np.bincount(uses[n_texts:].indices, minlength=len(words)) > 0
+    is_named &= np.bincount(uses.indices) <= _FEW_USES
+    named, chosen = dict.fromkeys(compress(words, is_named)), _chosen(uses, is_named)
+    vocabularies, spellings = [], []
     for lengths in [(), (3, 4, 5) if is_short else (5,)]:
         columns: dict[str, int] = defaultdict(count().__next__)
-        parts = _count_terms(words, uses, lengths, columns.__getitem__)
-        counts = _summed(parts, len(columns))
-        in_texts, in_labels = np.split(counts.indices, [counts.indptr[n_texts]])
+        spelling = _spell(words, lengths, columns, columns.__getitem__)
+        seen = chosen if lengths else uses
+        has = with_values(seen, np.ones(seen.nnz, bool)) @ spelling
+        in_texts, in_labels = np.split(has.indices, [has.indptr[n_texts]])
         frequency = np.bincount(in_texts, minlength=len(columns))
         is_kept = frequency >= min(1 + (n_texts >= _MANY_TEXTS), frequency.max())
         is_kept[in_labels] = True
-        terms = (term for term, keep in zip(columns, is_kept, strict=True) if keep)
+        kept = dict(zip(compress(columns, is_kept), count()))
         idf = 1 + np.log((1 + n_texts) / (1 + frequency[is_kept]), dtype=np.float32)
-        vocabularies.append(Vocabulary(lengths, dict(zip(terms, count())), idf))
-        matrices.append(vocabularies[-1].weigh(counts[:, is_kept]))
-    return vocabularies, matrices
+        vocabularies.append(Vocabulary(lengths, kept, idf, named))
+        spellings.append(spelling[:, is_kept])
+    return vocabularies, _matrices(uses, chosen, vocabularies, spellings)
 
 
-def vectorize(texts: list[str], vocabularies: list[Vocabulary]) -> list[Any]:
-    """Return the texts' rows for each vocabulary."""
-    words, uses = _read(texts)
-    return [
-        each.weigh(
-            _summed(
-                _count_terms(words, uses, each.lengths, each.columns.get), len(each.idf)
-            )
-        )
+def vectorize(texts: list[str], vocabularies: list[Vocabulary]) -> list[CSR]:
+    """Return the texts' words, the pieces of some of them, and all their pieces."""
+    words, uses = _read(texts, vocabularies[0].is_legacy)
+    spellings = [
+        _spell(words, each.lengths, each.columns, each.columns.get)
         for each in vocabularies
     ]
+    is_named = np.array([word in vocabularies[0].named for word in words], bool)
+    return _matrices(uses, _chosen(uses, is_named), vocabularies, spellings)
