@@ -35,7 +35,6 @@ class _Views:
     """Texts in each form that a member takes. Rows are selected as a matrix's."""
 
     words: CSR
-    chosen_pieces: CSR
     pieces: CSR
     matches: CSR
     vectors: np.ndarray
@@ -205,9 +204,9 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         return results
 
     def _views(self, matrices: list[CSR], vectors: np.ndarray) -> _Views:
-        words, chosen_pieces, pieces = matrices
-        matches = self._label_texts.match(pieces, self.n_jobs)
-        return _Views(words, chosen_pieces, pieces, matches, vectors)
+        words, pieces, all_pieces = matrices
+        matches = self._label_texts.match(all_pieces, self.n_jobs)
+        return _Views(words, pieces, matches, vectors)
 
     def _prepare(self, data: Training, seed: int) -> tuple[_Views, list[Trainer]]:
         self._encoder, self._preprocessor = self.encoder, self.preprocessor
@@ -256,7 +255,7 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         neighbors = MultilabelNeighborsClassifier(n_jobs=self.n_jobs)
         trainers: list[Trainer] = [
             partial(fit, tree, X.words, words),
-            partial(fit, tree, X.chosen_pieces, pieces),
+            partial(fit, tree, X.pieces, pieces),
             partial(fit, neighbors, X.words, None),
             partial(fit, None, X.matches, None),
         ]
@@ -270,7 +269,7 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
     def _evidence(
         self, members: list[Member], X: Any, request: Request | None = None
     ) -> Evidence:
-        views = [X.words, X.chosen_pieces, X.words, (X.words, X.pieces, X.matches)]
+        views = [X.words, X.pieces, X.words, (X.words, X.pieces, X.matches)]
         if self._encoder is not None:
             views += [X.vectors, X.vectors]
         answers = [
