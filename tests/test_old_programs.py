@@ -87,6 +87,9 @@ def test_edited_coefficients_change_the_predictions():
     before, (first, second, third) = model.predict_proba(X), model.base_.estimators_
     first.coef_[:] = first.intercept_[:] = 0
     assert_allclose(model.predict_proba(X)[:, 0], 0.5)
+    model.base_.estimators_[2] = other = KNeighborsClassifier().fit(X, Y[:, 2])
+    assert_allclose(model.predict_proba(X)[:, 2], other.predict_proba(X)[:, 1])
+    model.base_.estimators_[2] = third
     second.coef_, second.intercept_ = third.coef_.copy(), third.intercept_.copy()
     assert_allclose(model.predict_proba(X)[:, 1], before[:, 2])
     assert_allclose(

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from scipy import sparse
 from sklearn.base import clone
 
 from .._inputs.checks import canonical_csr
+from .._inputs.frames import check_row_order
 from .._inputs.tags import as_tags_or_matrix
 from .._inputs.target import Target
+from .._utils.pipelines import last_step
 from .._utils.sparse_structure import check_structure
 from .._utils.types import Estimator, Labels, Samples
 from ..metrics import get_scorer
@@ -20,6 +23,7 @@ from ..probability._adapter.inspection import (
     needs_dense_y,
 )
 from ..probability._adapter.labels import give_label_names, with_own_labels
+from ..probability._adapter.steps import through_steps
 from ..probability._contract import ProbabilityModel
 
 Scoring = str | Callable | Collection[str] | None
@@ -28,7 +32,7 @@ Scoring = str | Callable | Collection[str] | None
 def run(function: Callable, estimator: Any, X: Any, y: Any, **options: Any) -> Any:
     """Call one of scikit-learn's functions that fit and score on folds."""
     y = for_folds(estimator, X, y, options["params"])[0]
-    estimator = settle_labels(estimator, X, y)[0]
+    estimator = settle_labels(estimator, X, y, options["params"])[0]
     if sparse.issparse(y):
         # Only the decorator that checks argument types objects to a sparse y.
         # skip_parameter_validation would switch off the estimators' checks too.
@@ -44,6 +48,8 @@ def for_folds(
     for name, value in {"X": X, **(params or {})}.items():
         check_structure(value, name)
     tags = None
+    if isinstance(final_classifier(estimator), ProbabilityModel):
+        check_row_order(X=X, y=y)
     # A table of strings needs no help, and to scikit-learn it is several outputs.
     is_table = isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] > 1
     if not is_table and isinstance(rows := as_tags_or_matrix(y), list):
@@ -61,7 +67,7 @@ def for_folds(
 
 
 def settle_labels(
-    estimator: Estimator, X: Samples, y: Labels
+    estimator: Estimator, X: Samples, y: Labels, params: dict[str, Any] | None
 ) -> tuple[Estimator, Target | None]:
     """Return the estimator for the folds, and y as its fit on all rows would read it.
 
@@ -70,9 +76,13 @@ def settle_labels(
     """
     if y is None or not isinstance(final_classifier(estimator), ProbabilityModel):
         return estimator, None
-    if (target := Target.for_fit(y)).is_matrix:
+    parts = [estimator, *estimator.get_params().values()]
+    # Steps may need their metadata, which only the fit of a fold is given.
+    may_fail = params and any(last_step(part) is not None for part in parts)
+    if (target := Target.for_fit(y)).is_matrix or may_fail:
         return estimator, target
-    target = with_own_labels(estimator, target, lambda: X)
+    get_X = partial(through_steps, estimator, X, y)
+    target = with_own_labels(final_classifier(estimator), target, get_X)
     if target.named_by == "position":
         give_label_names(estimator := clone(estimator), target.names, target.n_labels)
     return estimator, target

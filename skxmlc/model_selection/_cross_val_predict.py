@@ -71,7 +71,7 @@ def cross_val_predict(
     options |= {"params": params, "pre_dispatch": pre_dispatch}
     check_option(method, "method", _UNSEEN)
     y, tags = for_folds(estimator, X, y, params)
-    estimator, labels = settle_labels(estimator, X, y)
+    estimator, labels = settle_labels(estimator, X, y, params)
     is_tags = tags and isinstance(y, list)
     # scikit-learn would renumber y, and lose its names and always-true labels.
     is_matrix = sparse.issparse(y) or (not is_tags and _is_label_matrix(y))

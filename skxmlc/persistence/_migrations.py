@@ -95,9 +95,9 @@ def _move_score_names(state: dict[str, Any]) -> None:
 
 
 def _note_how_to_ask(state: dict[str, Any]) -> None:
-    """Format 2 asked a rule, when it was a base, for all of its probabilities."""
+    """Format 2 asked a rule for all probabilities, and a tree's subclass never."""
     models = [] if state["mode"] == "per_label" else state["estimators_"]
-    state["_score_names"] = None
+    state["_score_names"], state["_outputs"] = None, ("predict_candidates",)
     state["_gives_candidates"] = any(
         hasattr(unwrap(model).classifier, "predict_candidates") for model in models
     )

@@ -86,7 +86,7 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
 
         `settle` stands in for `_with_own_labels`, where a fit has a cheaper way.
         """
-        if self._handover and self._handover.y is not y:
+        if self._handover and not self._handover.is_about(y):
             self._handover = None  # A subclass has changed the labels.
         if self._handover:
             given = self._handover.data
@@ -113,7 +113,8 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
         if target.names is not None and (is_given or is_from_y):
             self.label_names_ = target.names
         seen = None
-        if target.named_by == "position" and target.is_numbers:
+        is_numbered = np.array_equal(target.classes, np.arange(target.n_labels))
+        if target.named_by == "position" and is_numbered:
             seen = target.classes[np.unique(target.Y.indices)]
         how = target.form != "tags", seen, target.named_by == "base"
         self._labels = LabelAxis(target.n_labels, target.names, *how)

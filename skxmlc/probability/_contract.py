@@ -5,7 +5,7 @@ what it wraps. For anyone else's classifier the adapter supplies the answers. No
 else looks at a base's class or attributes, so a subclass behaves as its parent does.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar
@@ -17,9 +17,11 @@ from .._core.request import Request
 from .._core.training import Training
 from .._inputs.axis import Labelled
 from .._inputs.target import Target
-from .._utils.types import GetX, Matrix, Samples, Splitter
+from .._utils.types import GetX, Labels, Matrix, Samples, Splitter
 from ._held_out import HeldOut
 
+# The public methods by which a subclass may change what `_candidates` gives.
+OUTPUTS = "predict_candidates", "predict_proba"
 # Wrappers always use these or hand them on, so with routing on nobody needs to ask.
 ALWAYS_REQUESTED = dict.fromkeys(["sample_weight", "exclude", "groups"], True)
 
@@ -45,6 +47,10 @@ class Handover:
     data: Training
     splitter: Splitter | None = None
     held_out: HeldOut | None = None
+
+    def is_about(self, y: Labels) -> bool:
+        """Tell whether these are the labels that were handed over, unedited."""
+        return y is self.y and not (self.y != self.data.target.as_given()).sum()
 
 
 class ProbabilityModel(Labelled):
@@ -100,10 +106,11 @@ class ProbabilityModel(Labelled):
             del self._handover
 
 
-def overridden_output(model: ProbabilityModel) -> str | None:
-    """Name the public method by which a subclass changes what `_candidates` gives."""
+def overridden(model: ProbabilityModel, names: Collection[str] = OUTPUTS) -> str | None:
+    """Name the first of some public methods that a subclass overrides, if any."""
     for cls in type(model).__mro__:
-        for name in "_candidates", "predict_candidates", "predict_proba":
-            if name in vars(cls):
-                return None if name == "_candidates" else name
+        if "_candidates" in vars(cls):
+            break
+        if name := next((name for name in names if name in vars(cls)), None):
+            return name
     return None

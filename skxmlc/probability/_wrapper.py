@@ -167,7 +167,8 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
             data = replace(data, target=self._with_label_names(data.target))
             return fitter.with_own_labels(fitter.route(data, sample_weight is not None))
 
-        is_shared = exclude is not None and fitter.has_own_exclude()
+        is_raw = not isinstance(exclude, Exclusion | None)
+        is_shared = is_raw and fitter.has_own_exclude()
         if is_shared:
             params["exclude"], exclude = exclude, None
         data = self._read_training(X, y, sample_weight, exclude, settle, **params)

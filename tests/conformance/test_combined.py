@@ -312,3 +312,59 @@ def test_a_parameter_works_after_fit_exactly_if_its_description_says_so(model):
             " ".join(lines[: n_lines + 1]).split()
         )
         assert np.array_equal(getattr(changed, method)(X), before) != is_promised, name
+
+
+@pytest.mark.parametrize("names", [[1, 2, 3], [10, 20, 30], [0, 1, 2]])
+def test_sorted_integers_beside_unnamed_columns_can_be_scored(names):
+    scores, classes = FRAME.to_numpy(), np.tile(names, 8)
+    for y in classes, [{each} for each in classes.tolist()]:
+        assert TopK(GIVEN).fit(scores, y).score(scores, y) == 1
+
+
+class Squared(Tree):
+    def predict_proba(self, X):
+        return np.clip(super().predict_proba(X), 0, 1) ** 2
+
+
+class Scaled(PrecomputedProbabilities):
+    def fit(self, X, y):
+        super().fit(X, y).factor_ = y.mean() / X.mean() / 2
+        return self
+
+    def predict_proba(self, X):
+        return self.factor_ * X
+
+
+class Blind(Tree):
+    def fit(self, X, y):
+        y.data[y.indices == 0] = 0
+        return super().fit(X, y)
+
+
+def test_overridden_methods_work_inside_a_rule_as_they_do_alone():
+    for base, rows in (Squared(random_state=0), X), (Scaled(), ETA):
+        alone = clone(base).fit(rows, Y).predict_proba(rows)
+        assert_allclose(TopK(base).fit(rows, Y).predict_proba(rows), alone)
+    assert not TopK(Blind()).fit(X, Y).predict_proba(X)[:, 0].any()
+
+
+def test_an_exclusion_does_not_reach_a_calibrator_of_one_label():
+    rule = TopK(OneVsRestClassifier(Calibrated(LogisticRegression())), random_state=0)
+    wanted = rule.fit(X, Y[:, :3]).predict_proba(X)
+    assert_array_equal(rule.fit(X, Y[:, :3], exclude=[1]).predict_proba(X), wanted)
+
+
+class Shifted(FunctionTransformer):
+    def fit(self, X, y, shift):
+        assert isinstance(y[0], set)
+        return self
+
+
+def test_settling_the_labels_does_not_upset_a_step_that_needs_metadata():
+    model, params = make_pipeline(Shifted(), TopK(GIVEN)), {"shifted__shift": 1}
+    assert cross_val_score(model, FRAME, TAGS, cv=2, params=params).tolist() == [1, 1]
+
+
+def test_cross_validation_warns_of_rows_in_another_order():
+    with pytest.warns(UserWarning, match="same values as that of X in another order"):
+        cross_val_score(TopK(GIVEN), FRAME, (FRAME > 0.5)[::-1], cv=2)

@@ -150,7 +150,8 @@ class Witness(skxmlc.CalibratedMultilabelClassifier):
 
     seen = []  # noqa: RUF012
 
-    def fit(self, X, y, sample_weight=None, *, exclude=None, groups=None):
+    def fit(self, X, y, sample_weight=None, **params):
+        exclude, groups = params["exclude"], params["groups"]
         rows = X[:, 0].astype(int)
         assert_array_equal(groups, rows // 2)
         assert_array_equal(exclude.listed.indices, rows % 3)

@@ -201,3 +201,19 @@ def test_advice_to_open_one_file_of_an_archive(tmp_path):
     assert "zipfile.ZipFile(path).open(name)" in message_of(load_tagged_text, path)
     with zipfile.ZipFile(path) as archive, archive.open("test.txt") as file:
         assert load_tagged_text(file).tags == [["jam"]]
+
+
+def test_a_verdict_column_called_label_draws_a_warning(tmp_path):
+    path = tmp_path / "truth.csv"
+    path.write_text("user_id,item_id,label\nu1,a,1\nu1,b,0\nu2,b,1\n")
+    with pytest.warns(UserWarning, match="pass it as score_column"):
+        load_label_table(path)
+    advised = load_label_table(path, score_column="label", label_column="item_id")
+    assert advised.tags == [["a"], ["b"]]
+
+
+def test_a_label_that_is_marked_as_negated_draws_a_warning(tmp_path):
+    path = tmp_path / "tags.jsonl"
+    path.write_text('{"text": "no jam", "tags": [{"label": "jam", "negated": true}]}')
+    with pytest.warns(UserWarning, match="'negated' is"):
+        load_tagged_text(path)

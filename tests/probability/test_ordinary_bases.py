@@ -23,6 +23,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from xgboost import XGBClassifier
 
 from skxmlc import (
     CalibratedMultilabelClassifier,
@@ -199,3 +200,44 @@ def test_a_read_only_memory_folder_draws_a_warning():
         ):
             rule.fit(X, Y)
     assert_array_equal(rule.predict_proba(X), wanted)
+
+
+class Nested(ClassifierMixin, BaseEstimator):
+    def __init__(self, inner):
+        self.inner = inner
+
+    def fit(self, X, y):
+        model = CalibratedMultilabelClassifier(self.inner, n_jobs=2, random_state=0)
+        self.model_, self.classes_ = model.fit(X, np.column_stack([1 - y, y])), [0, 1]
+        return self
+
+    def predict_proba(self, X):
+        return self.model_.predict_proba(X)
+
+
+def test_a_liblinear_fit_may_start_others():
+    with parallel_config(backend="threading"):
+        rule = TopKClassifier(Nested(LinearSVC())).fit(X, Y[:, :2])
+    assert ((rule.predict_proba(X) > 0.5) == Y[:, :2]).mean() > 0.8
+
+
+def test_a_multi_label_booster_gets_its_eval_set_by_name():
+    base = XGBClassifier(n_estimators=2, n_jobs=1)
+    turned = pd.DataFrame(Y[:30, ::-1], columns=NAMES[::-1])
+    rule = TopKClassifier(base, base_mode="native")
+    rule.fit(X, TAGS, eval_set=[(X[:30], turned)], verbose=False)
+    alone = base.fit(X, Y, eval_set=[(X[:30], Y[:30])], verbose=False)
+    assert rule.estimator_.evals_result() == alone.evals_result()
+
+
+def test_metadata_beside_a_step_per_label_is_refused_and_not_dropped():
+    weight = 1 + np.arange(120) % 3
+    with sklearn.config_context(enable_metadata_routing=True):
+        scaler = StandardScaler().set_fit_request(sample_weight=True)
+        rule = TopKClassifier(make_pipeline(SelectKBest(k=2), scaler, GaussianNB()))
+        with pytest.raises(ValueError, match="no part of the base can request"):
+            rule.fit(X, Y, weight)
+        scaler.set_fit_request(sample_weight=False)
+        found = rule.fit(X, Y, weight).predict_proba(X)
+    wanted = one_by_one(rule.estimator, gaussiannb__sample_weight=weight)
+    assert_allclose(found, wanted)

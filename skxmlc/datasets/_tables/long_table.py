@@ -57,6 +57,11 @@ class LongTable:
         numbers.finish()
         if not self.labels:
             raise Place(source).error("no row has a label. Is it cut short?")
+        if is_truth and table.other_columns and self.labels.keys() == {"0", "1"}:
+            Place(source).warn(
+                f"the labels are only 0 and 1. If {table.names[1]!r} says whether a "
+                "line is true, pass it as score_column, and set label_column."
+            )
         if not is_truth and self._holds_ranks("".join(table.names[2:])):
             Place(source).warn(
                 "the scores look like ranks, but a higher score counts as better. If a "

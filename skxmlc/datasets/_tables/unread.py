@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from .._messages import Place, Source, excerpt
 from .._spelling import as_number
 
-_REJECTION = re.compile("reject(ed)?|ignored?|incorrect|wrong|absent|irrelevant", re.I)
+_REJECTION = re.compile(
+    "reject(ed)?|ignored?|incorrect|wrong|absent|irrelevant|negat(ed|ive)", re.I
+)
 _VERDICTS = re.compile("(is.?)?(answer|accept(ed)?|correct|valid|value)", re.I)
 _ID_NAME = re.compile(r"(.*[\W_])?(id|idx|index)|.*[a-z](?-i:I[dD])|(unnamed.*)?", re.I)
 _MOST_WORDS = 5
@@ -37,7 +39,8 @@ class UnreadFields:
             self._words[name].add(value)
             denies = bool(_REJECTION.fullmatch(value))
         else:
-            denies = number < 1 and bool(self.per_label or _VERDICTS.fullmatch(name))
+            is_verdict = bool(self.per_label or _VERDICTS.fullmatch(name))
+            denies = is_verdict if number < 1 else bool(_REJECTION.fullmatch(name))
         if abs(number or 0) > 1 or len(self._words[name]) > _MOST_WORDS:
             self.harmless.add(name)
         elif denies:

@@ -25,7 +25,7 @@ from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import move_columns
 from ..._utils.types import Estimator, Matrix, Samples
 from ...persistence import Saveable
-from .._contract import ProbabilityModel, Signals, no_signals, overridden_output
+from .._contract import OUTPUTS, ProbabilityModel, Signals, no_signals, overridden
 from .linear import LinearModels
 from .strategies import Fitted
 
@@ -72,7 +72,7 @@ class BaseAdapter(Saveable):
         self._in_order = np.array_equal(self.columns, np.arange(len(constants)))
         # The labels behind the columns of precomputed scores, as they came in fit.
         self._score_names: np.ndarray | None = None
-        self._gives_candidates = False
+        self._gives_candidates, self._outputs = False, OUTPUTS
         if mode != "per_label" and self.estimators_:
             model = unwrap(self.estimators_[0]).classifier
             self._gives_candidates = (
@@ -175,7 +175,7 @@ class BaseAdapter(Saveable):
             return self._candidates(X, request, n_jobs), no_signals
         n_rows, X = count_rows(X), transform(self.transformers, X)
         proba, signals = model._pair_signals(transform(steps, X), request)
-        if overridden_output(model):
+        if overridden(model, self._outputs):
             proba = self._respond(X, request, n_jobs)
         return self._checked(proba, n_rows, n_jobs), signals
 
@@ -202,7 +202,7 @@ class BaseAdapter(Saveable):
             X = transform(steps, X)
             if model._is_ready_made:
                 X = in_column_order(X, self._score_names)
-            if method := overridden_output(model):
+            if method := overridden(model, self._outputs):
                 return getattr(model, method)(X)
             if request and request.excluded and not self._in_order:
                 own = request.excluded.of_columns(self.columns)

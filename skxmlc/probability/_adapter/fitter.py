@@ -22,7 +22,7 @@ from ..._utils.pipelines import unwrap
 from ..._utils.routing import requested_by, requested_names
 from ..._utils.types import Estimator, Memory, Seed, Splitter
 from ..._utils.warn import warn_caller
-from .._contract import ProbabilityModel, overridden_output
+from .._contract import ProbabilityModel, overridden
 from .._held_out import HeldOut
 from .adapter import BaseAdapter
 from .inspection import (
@@ -43,7 +43,7 @@ from .strategies import (
     fit_native,
     fit_per_label,
 )
-from .weights import passes_on, resample, takes_weights
+from .weights import fit_classifier, passes_on, resample, takes_weights
 
 Result = TypeVar("Result")
 
@@ -118,11 +118,14 @@ class BaseFitter:
         return replace(data, params=params)
 
     def has_own_exclude(self) -> bool:
-        """Tell whether someone else's classifier takes an argument of that name."""
-        if self.is_prefit or passes_on(self.classifier, "exclude"):
-            return False
-        is_requested = requested_names(self.classifier, "fit", {"exclude": True})
+        """Tell whether a `fit` that is not ours takes an argument of that name."""
         inner = unwrap(self.classifier, fitted_per_label).classifier
+        if self.is_prefit:
+            return False
+        if passes_on(inner, "exclude"):
+            is_own = inner is self.classifier and overridden(inner, ["fit"])
+            return bool(is_own) and has_fit_parameter(inner, "exclude")
+        is_requested = requested_names(self.classifier, "fit", {"exclude": True})
         return bool(is_requested) or has_fit_parameter(inner, "exclude")
 
     def _resolve(self, data: Training) -> tuple[str, Any]:
@@ -150,7 +153,7 @@ class BaseFitter:
     def offers_held_out(self, data: Training) -> bool:
         """Tell whether `fit_held_out` can spare the folds."""
         model = self._own_model(data)
-        if model is None or overridden_output(model):
+        if model is None or overridden(model):
             return False
         return model._offers_held_out and not self._must_resample(model, data)
 
@@ -223,9 +226,14 @@ class BaseFitter:
         (mode, classifier), held_out = self._resolve(data), None
         try:
             transformers, data = self.transform(data)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError) as error:
             if mode != "per_label" or self.head is None:
                 raise
+            if data.params or data.transformer_params:
+                raise ValueError(
+                    f"A step of the base failed: {error}\nIf it takes one label at a "
+                    "time, no part of the base can request metadata."
+                ) from error
             # A step such as SelectKBest takes one label at a time.
             other = copy(self)
             other.head, other.classifier = split_at_refusal(self.head, classifier, data)
@@ -268,6 +276,9 @@ class BaseFitter:
         columns = locate_scored(known, target)
         if isinstance(classifier, ProbabilityModel):
             classifier = classifier._fit_ready(data, columns)
+            if overridden(classifier) and overridden(classifier, ["fit"]):
+                own = replace(target, Y=target.Y[:, columns], form="dense")
+                classifier = fit_classifier(clone(classifier), data, own.as_given())
         # A label that only y has gets probability 0.
         fitted, constants = Fitted([classifier], columns), np.zeros(target.n_labels)
         base = BaseAdapter("prefit", transformers, fitted, constants)

@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from ..._execution.out_of_core import in_memory
@@ -14,26 +13,18 @@ from ..._inputs.model_output import marginal_probabilities
 from ..._inputs.names import as_list, check_names, fault_in
 from ..._inputs.scored import locate_scored, scored_labels, with_scored_labels
 from ..._inputs.target import Target
-from ..._utils.pipelines import last_step, searched, unwrap
+from ..._utils.pipelines import unwrap
 from ..._utils.rows import select_rows
-from ..._utils.types import Estimator, GetX, Samples
+from ..._utils.types import Estimator, GetX
 from .._contract import ProbabilityModel
 from .inspection import final_classifier, is_prefit, takes_label_matrix
+from .steps import through_steps
 
 
 def with_own_labels(estimator: Estimator, target: Target, get_X: GetX) -> Target:
     """Return y with the labels that a base knows before it is fitted."""
-    opened = unwrap(estimator, last_step, searched)
-    final = opened.classifier
-
-    @cache
-    def get_input() -> Samples | None:
-        X = get_X()
-        for pipeline in opened.pipelines:
-            if len(pipeline) > 1:
-                X = clone(pipeline[:-1]).fit_transform(in_memory(X), target.as_given())
-        return X
-
+    final = final_classifier(estimator)
+    get_input = cache(lambda: through_steps(estimator, get_X(), target.as_given()))
     if isinstance(final, ProbabilityModel):
         target = final._with_own_labels(target, get_input)
     elif isinstance(final, FrozenEstimator):

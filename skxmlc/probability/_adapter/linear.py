@@ -1,6 +1,7 @@
 """Linear models, one per label, applied as a single matrix product."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from operator import attrgetter, is_
 from typing import Any, NamedTuple
@@ -70,7 +71,9 @@ class LinearModels(NamedTuple):
 
     def stands_for(self, models: list[Estimator]) -> bool:
         """Tell whether no model has been given other weights since the join."""
-        return all(map(is_, self.views, _parameters(models)))
+        with suppress(AttributeError):  # A model may have been replaced by any other.
+            return all(map(is_, self.views, _parameters(models)))
+        return False
 
     def __call__(self, X: Any) -> np.ndarray:
         """Return each label's probability."""

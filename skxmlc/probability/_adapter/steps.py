@@ -9,8 +9,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from ..._core.training import Training
-from ..._utils.pipelines import transform, unwrap
-from ..._utils.types import Estimator
+from ..._execution.out_of_core import in_memory
+from ..._utils.pipelines import last_step, searched, transform, unwrap
+from ..._utils.types import Estimator, Labels, Samples
 from .inspection import without_transformers
 
 
@@ -30,6 +31,14 @@ def split_base(estimator: Any) -> tuple[Pipeline | None, Any]:
         estimator.transform_input if get_config()["enable_metadata_routing"] else None
     )
     return Pipeline(steps, memory=estimator.memory, transform_input=inputs), classifier
+
+
+def through_steps(estimator: Estimator, X: Samples | None, y: Labels) -> Samples | None:
+    """Return what the classifier would get as X, from a fit of copies of its steps."""
+    for pipeline in unwrap(estimator, last_step, searched).pipelines:
+        if len(pipeline) > 1:
+            X = clone(pipeline[:-1]).fit_transform(in_memory(X), y)
+    return X
 
 
 def transformed_inputs(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.multiclass import OneVsRestClassifier
@@ -24,16 +25,17 @@ from ..._utils.pipelines import unwrap
 from ..._utils.rows import select_rows
 from ..._utils.types import Estimator, Splitter
 from ..._utils.warn import warn_caller
-from .._contract import Handover, ProbabilityModel
+from .._contract import Handover, ProbabilityModel, overridden
 from .._held_out import HeldOut
 from .inspection import (
     final_classifier,
     has_binary_loss,
     is_multilabel_net,
     takes_sparse_labels,
+    uses_global_generator,
 )
 from .labels import give_label_names
-from .validation import in_columns_of, label_column, map_validation_labels
+from .validation import in_columns_of, label_columns, map_validation_labels
 from .weights import fit_classifier
 
 # A base that splits its rows, to calibrate or to stop early, fails on a label with
@@ -69,7 +71,7 @@ def _fit_batch(batch: tuple, estimator: Any, data: Training) -> list[Any]:
     (Y, labels, rare), results = batch, []
     for j, is_rare in enumerate(rare):
         column = partial(
-            label_column, label=labels[j], dtype=_label_type(estimator, data)
+            label_columns, labels=labels[j], dtype=_label_type(estimator, data)
         )
         own = replace(data, params=map_validation_labels(column, data.params))
         y = np.zeros(Y.shape[0], _label_type(estimator, data))
@@ -101,7 +103,10 @@ def fit_per_label(
     if n_workers:
         done = spread(_fit_batch, batches, estimator, data)
     else:
-        backend = "sequential" if is_confined() else None
+        # On threads, fits that share a random generator would only take turns.
+        on_threads = getattr(get_active_backend()[0], "uses_threads", False)
+        in_turn = is_confined() or (on_threads and uses_global_generator(estimator))
+        backend = "sequential" if in_turn else None
         done = Parallel(n_jobs=n_jobs, backend=backend, verbose=verbose)(
             delayed(_fit_batch)(batch, estimator, data) for batch in batches
         )
@@ -157,6 +162,11 @@ def _fit_columns(estimator: Any, data: Training, labels: np.ndarray) -> Fitted:
         rank = np.argsort(final.order)
         final.set_params(order=np.argsort(rank[columns], kind="stable"))
     Y = sparse.csr_matrix(data.target.Y[:, columns], dtype=_label_type(estimator, data))
+    pick = partial(label_columns, labels=columns, dtype=Y.dtype)
+    params = map_validation_labels(
+        lambda y: pick(in_columns_of(data.target, y)), data.params
+    )
+    data = replace(data, params=params)
     # Others refuse a sparse y, or, like KNeighborsClassifier, return nonsense.
     keep_sparse = data.target.form != "dense" and isinstance(final, OneVsRestClassifier)
     return Fitted(
@@ -170,12 +180,20 @@ def fit_all_labels(
     """Fit a base that takes the labels as they are, also those that no row has."""
     estimator, target = clone(estimator), data.target
     give_label_names(estimator, target.names, target.n_labels)
-    if not target.multiclass:
+    is_ours = isinstance(final := final_classifier(estimator), ProbabilityModel)
+    # A subclass's predict_proba may count on an array, as a dense y gives it.
+    is_dense = (
+        target.form == "dense" and is_ours and overridden(final) == "predict_proba"
+    )
+    if not (target.multiclass or is_dense):
         target = replace(target, form="sparse", dtype=np.dtype(np.int64))
     target = replace(target, named_by="label_names")
     handover = Handover(target.as_given(), replace(data, target=target), splitter)
-    is_ours = isinstance(estimator, ProbabilityModel)
-    with estimator._receiving(handover) if is_ours else nullcontext():
+    with (
+        estimator._receiving(handover)
+        if is_ours and final is estimator
+        else nullcontext()
+    ):
         fit_classifier(estimator, data, handover.y)
     columns = np.arange(target.n_labels)
     if target.multiclass:  # A subclass without label_names has its rows' classes only.

@@ -1,8 +1,9 @@
-"""Giving each label's classifier its own column of a validation set."""
+"""Giving a classifier the columns of a validation set that it is fitted on."""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
@@ -39,6 +40,8 @@ def in_columns_of(target: Target, y: Labels) -> Any:
     return given.Y.tocsc() if columns is None else given.Y.tocsc()[:, columns]
 
 
-def label_column(Y: Any, label: int, dtype: DTypeLike) -> Any:
-    """Select one label from the result of `in_columns_of`."""
-    return Y[:, [label]].toarray().ravel().astype(dtype) if sparse.issparse(Y) else Y
+def label_columns(Y: Any, labels: np.ndarray | int, dtype: DTypeLike) -> Any:
+    """Select one label, or several, from the result of `in_columns_of`."""
+    if not sparse.issparse(Y):
+        return Y
+    return Y[:, np.ravel(labels)].toarray().reshape(-1, *np.shape(labels)).astype(dtype)

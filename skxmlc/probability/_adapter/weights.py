@@ -27,7 +27,7 @@ from .inspection import LABEL_WRAPPERS, final_classifier, layers, uses_global_ge
 # and no transformer or scorer on the way must say whether it wants them.
 _ALIAS = "skxmlc_row_weight"
 # Held by a fit that draws from it, so that results do not depend on other threads.
-_GLOBAL_GENERATOR = threading.Lock()
+_GLOBAL_GENERATOR = threading.RLock()
 
 
 def _members(classifier: Any) -> list[Any]:
@@ -107,7 +107,7 @@ def fit_classifier(estimator: Any, data: Training, y: Any) -> Any:
             and passes_on(estimator, name)
             and _can_take(estimator, name)
         ):
-            params[name] = value
+            params.setdefault(name, value)
     if data.groups is not None and any(
         wants_groups(getattr(layer, "cv", None)) for layer in layers(estimator)
     ):
