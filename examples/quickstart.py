@@ -32,10 +32,11 @@ if args.path:
         parser.error(str(error))
     X, tags = dataset.data, dataset.tags
     base = make_pipeline(TfidfVectorizer(sublinear_tf=True), LabelTreeClassifier())
+    cv = "loo"  # The tree gives held-out probabilities from a single fit.
 else:
     X, Y = make_long_tail_classification(10_000, n_labels=100, random_state=0)
     tags = [[f"tag{j:02}" for j in row.nonzero()[0]] for row in Y]
-    base = LogisticRegression()
+    base, cv = LogisticRegression(), 3
 X_train, X_test, tags_train, tags_test = train_test_split(X, tags, random_state=0)
 names = sorted(set().union(*tags))
 k = min(args.k, len(names))
@@ -44,7 +45,7 @@ shared = {"k": k, "label_names": names, "random_state": 0}
 rules = {
     "top-k": TopKClassifier(base, **shared),
     "NDCG-optimal": NDCGOptimalClassifier(base, **shared),
-    "Frank-Wolfe": FrankWolfeMacroClassifier(base, metric="f1", **shared),
+    "Frank-Wolfe": FrankWolfeMacroClassifier(base, metric="f1", cv=cv, **shared),
 }
 columns = ["precision", "NDCG", "macro-F1", "coverage"]
 print(f"{len(tags):,} rows, {len(names):,} labels; test scores in percent")

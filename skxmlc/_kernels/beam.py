@@ -7,10 +7,15 @@ import numpy as np
 from .jit import inlined, kernel
 from .rows import longest_row
 from .select import sort_best
-from .simd import WIDTH, clip, full_like, load, prefetch, store
+from .simd import WIDTH, clip, full_like, load, prefetch, store, where
 
 # A node's probability is raised to this, so that its children's are not 0 in float32.
 _LEAST_PROBA = 1e-25
+# What a child's margin and blend are without a unit of rows. The child is a lane of a
+# block, the blend is in 255ths, and a margin of -inf says that the child has no others.
+CORRECTION = np.dtype(
+    [("unit", "i4"), ("lane", "u1"), ("blend", "u1"), ("margin", "f4")]
+)
 
 
 @inlined
@@ -35,6 +40,27 @@ def _link(
     return rare + blend * (common - rare)
 
 
+@inlined
+def _correct(
+    corrections: Any, node: int, row: int, margins: np.ndarray, blends: np.ndarray
+) -> None:
+    """Write the margins and blends that change without a row; other blends get -1."""
+    units, first_block, block_start, entries = corrections
+    for child in range(0, len(blends), WIDTH):
+        store(blends, child, -1)
+    for block in range(first_block[node], first_block[node + 1]):
+        at, end = block_start[block], block_start[block + 1]
+        size = end - at
+        while size:
+            half = size >> 1
+            at += (size - half) * (entries[at + half].unit < units[row])
+            size = half
+        while at < end and entries[at].unit == units[row]:
+            child = (block - first_block[node]) * WIDTH + entries[at].lane
+            margins[child], blends[child] = entries[at].margin, entries[at].blend / 255
+            at += 1
+
+
 @kernel
 def score_children(
     data: np.ndarray,
@@ -54,6 +80,7 @@ def score_children(
     knots: np.ndarray,
     slopes: np.ndarray,
     intercepts: np.ndarray,
+    corrections: Any,
     slot_of: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -63,9 +90,10 @@ def score_children(
     orders it by node, so that a node's weights are read while they are in the cache.
     `slot_of` is working space: a zero per feature, which is restored on return. If it
     is empty, features are found by binary search. `Level` explains the other arrays.
+    `corrections` is None, or each row's unit followed by the level's `Corrections`.
     """
     beam_width, width = np.uint64(len(beam) // (len(indptr) - 1)), out.shape[1]
-    margins = np.empty(width, np.float32)
+    margins, own_blends = np.empty(width, np.float32), np.empty(width, np.float32)
     slots = np.empty(longest_row(indptr), np.uint32)
     first = 0
     while first < len(visits) and beam[visits[first]] < 0:
@@ -105,11 +133,20 @@ def score_children(
                 if at:
                     for j in range(base + ends[at - 1], base + ends[at]):
                         margins[children[j]] += weights[j] * values[i]
+            if corrections is not None:
+                _correct(corrections, node, row, margins, own_blends)
             above = max(beam_proba[visit], _LEAST_PROBA)
             for child in range(0, n_children, WIDTH):
                 blend = load(blends, child_start[node] + child)
+                if corrections is not None:
+                    own = load(own_blends, child)
+                    blend = where(own >= 0, own, blend)
                 logit = _link(load(margins, child), blend, knots, slopes, intercepts)
                 store(out, visit * width + child, _sigmoid(logit) * above)
+            if corrections is not None:
+                for child in range(n_children):
+                    if margins[child] == -np.inf:
+                        out[visit, child] = -np.inf
             for child in range(n_children, width):
                 out[visit, child] = -np.inf
 

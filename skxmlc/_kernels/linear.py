@@ -119,3 +119,75 @@ def descend_squared_hinge(
         if not bits(moved > size * tol):
             return epoch + 1, True
     return n_epochs, False
+
+
+@inlined
+def _inverse_curvature(curvature: np.ndarray, feature: int, own: Any) -> Any:
+    """Return the inverse of a feature's entry in the Hessian, without a row's part."""
+    others = load(curvature, feature * _STRIDE) - own
+    return 1 / (1 + where(others > 0, others, 0))
+
+
+@kernel
+def margins_without(
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    signs: np.ndarray,
+    cost: np.ndarray,
+    alpha: np.ndarray,
+    weights: np.ndarray,
+    prune: float,
+    starts: np.ndarray,
+    share: np.ndarray,
+    n_rounds: int,
+    curvature: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Estimate the margins of each run of equal rows, had it been left out of the fit.
+
+    Run i is the rows ``starts[i]:starts[i + 1]``, and loses `share[i]` of its cost. The
+    weights take one Newton step with a diagonal Hessian, and are then pruned. `out`
+    keeps its values for the models in which the run is neither active nor positive.
+
+    The plain diagonal would make the step too short, since a row that resists one
+    weight's change can be appeased by its other weights. So a run's stiffness, which is
+    twice its cost, is divided by ``1 + stiffness * leverage``, as in the cavity method.
+    The two depend on each other, and are found in `n_rounds`. `curvature` is working
+    space: zeros in the shape of `weights`.
+    """
+    zero = full_like(load(alpha, 0), 0)
+    stiffness = np.zeros(len(share) * WIDTH, np.float32)
+    for step in range(n_rounds + 1):
+        for run in range(len(share)):
+            pull = full = matters = total = zero
+            for row in range(starts[run], starts[run + 1]):
+                dual, sign = load(alpha, row * WIDTH), load(signs, row * WIDTH)
+                pull = pull + dual * sign * share[run]
+                full = full + where(dual > 0, sign * sign * 2 * cost[row], 0)
+                matters = matters + where(sign > 0, sign, dual * sign * sign)
+            if not bits(matters > 0):
+                continue
+            start, stop = indptr[starts[run]], indptr[starts[run] + 1]
+            old, at = load(stiffness, run * WIDTH), run * WIDTH
+            own = old * share[run]
+            if step == n_rounds:
+                for i in range(start, stop):
+                    slack = _inverse_curvature(
+                        curvature, indices[i], own * data[i] ** 2
+                    )
+                    new = load(weights, indices[i] * _STRIDE) - pull * data[i] * slack
+                    total = total + where(_absolute(new) > prune, new, 0) * data[i]
+                store(out, at, where(matters > 0, total, load(out, at)))
+                continue
+            # Runs that lose only a share have equal features, and stiffen each other.
+            for i in range(start, stop if share[run] == 1 else start):
+                slack = _inverse_curvature(curvature, indices[i], own * data[i] ** 2)
+                total = total + slack * data[i] ** 2
+            new = full / (1 + full * total)
+            store(stiffness, at, new)
+            for i in range(start, stop):
+                cell = indices[i] * _STRIDE
+                store(
+                    curvature, cell, load(curvature, cell) + (new - old) * data[i] ** 2
+                )

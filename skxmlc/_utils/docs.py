@@ -79,12 +79,14 @@ _SECTIONS = {
         The number of labels to predict for each row. Like every parameter that does not
         say otherwise, it is read by `fit`, so a change needs a refit.""",
     "cross_fitting": """
-    cv : float, int, splitter or iterable of splits, default=3
+    cv : float, int, "loo", splitter or iterable of splits, default=3
         Chooses the held-out rows, which are predicted by a base that was not trained on
         them. A float is the share of rows to hold out in a single split. Otherwise each
         fold is held out in turn. With a float or an int, the rows are shuffled by
         `random_state`, and ``groups`` are kept together. A row that several splits hold
-        out has the weight of one row in all.
+        out has the weight of one row in all. "loo" is approximate leave-one-out:
+        a label tree, the neighbours or a stack of them is fitted once, and estimates
+        what it would give each row without that row. It takes no ``groups``.
     refit : bool, default=True
         Whether the base that is kept is trained on all rows. With False, `cv` must give
         a single split, and the base of that split is kept.""",

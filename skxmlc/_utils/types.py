@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 import joblib
 import numpy as np
@@ -34,7 +34,7 @@ PerLabelValues: TypeAlias = ArrayLike | Mapping[Hashable, float]
 Weights: TypeAlias = ArrayLike | None
 Seed: TypeAlias = int | np.random.RandomState | None
 Estimator: TypeAlias = BaseEstimator
-Splitter: TypeAlias = BaseCrossValidator
+Splitter: TypeAlias = BaseCrossValidator | Literal["loo"]
 CV: TypeAlias = float | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
 Memory: TypeAlias = str | Path | joblib.Memory | None
 

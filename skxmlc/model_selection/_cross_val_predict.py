@@ -16,7 +16,10 @@ from .._inputs.tags import tag_lists
 from .._inputs.target import Target
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import configured, move_columns
-from .._utils.types import Estimator, Labels, Matrix
+from .._utils.types import Estimator, Labels, Matrix, Samples
+from ..probability._cross_fit import hold_out
+from ..probability._held_out import LEAVE_ONE_OUT, cannot_leave_out, is_leave_one_out
+from ..rules import TopKClassifier
 from ._arguments import for_folds, settle_labels
 from ._cross_validation import cross_validate
 
@@ -49,7 +52,9 @@ def cross_val_predict(
     estimator, X, y, groups : object
         As in :func:`cross_validate`.
     cv, n_jobs, verbose, params, pre_dispatch, method : object
-        As in scikit-learn.
+        As in scikit-learn. With ``method="predict_proba"``, `cv` may also be "loo". A
+        label tree, the neighbours or a stack of them is then fitted once, and estimates
+        what it would give each row without that row.
 
     Returns
     -------
@@ -70,6 +75,10 @@ def cross_val_predict(
     options = {"groups": groups, "cv": cv, "n_jobs": n_jobs, "verbose": verbose}
     options |= {"params": params, "pre_dispatch": pre_dispatch}
     check_option(method, "method", _UNSEEN)
+    if is_leave_one_out(cv):
+        if method != "predict_proba":
+            raise cannot_leave_out(f"it gives only 'predict_proba', not {method!r}")
+        return _left_out(estimator, X, y, groups=groups, **params or {})
     y, tags = for_folds(estimator, X, y, params)
     estimator, labels = settle_labels(estimator, X, y, params)
     is_tags = tags and isinstance(y, list)
@@ -86,6 +95,15 @@ def cross_val_predict(
         chosen = Target.read(result).Y
         return tag_lists(chosen.indices, chosen.indptr, tags.classes)
     return result
+
+
+def _left_out(estimator: Estimator, X: Samples, y: Labels, **params: Any) -> Matrix:
+    """Fit once, as a rule would, and return the probabilities as the estimator does."""
+    rule, weight = TopKClassifier(estimator), params.pop("sample_weight", None)
+    fitter, data = rule._prepare(X, y, weight, **params)
+    rule.base_, held_out = hold_out(fitter, data, LEAVE_ONE_OUT, refit=True)
+    proba = held_out.in_order(len(data))[0]
+    return rule._output(proba, rule._stays_sparse(proba), 0)
 
 
 def _is_label_matrix(y: Labels | None) -> bool:

@@ -5,7 +5,7 @@ what it wraps. For anyone else's classifier the adapter supplies the answers. No
 else looks at a base's class or attributes, so a subclass behaves as its parent does.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar
@@ -18,15 +18,12 @@ from .._core.training import Training
 from .._inputs.axis import Labelled
 from .._inputs.target import Target
 from .._utils.types import GetX, Labels, Matrix, Samples, Splitter
-from ._held_out import HeldOut
+from ._held_out import HeldOut, Signals, is_leave_one_out
 
 # The public methods by which a subclass may change what `_candidates` gives.
 OUTPUTS = "predict_candidates", "predict_proba"
 # Wrappers always use these or hand them on, so with routing on nobody needs to ask.
 ALWAYS_REQUESTED = dict.fromkeys(["sample_weight", "exclude", "groups"], True)
-
-# Gives further numbers about any pairs of a row and a label, an array for each kind.
-Signals = Callable[[Ranking], list[np.ndarray]]
 
 
 def no_signals(pairs: Ranking) -> list[np.ndarray]:
@@ -40,7 +37,8 @@ class Handover:
 
     The wrapper calls the public `fit`, which a subclass may override. If that passes
     the same `y` on, it stands for the labels, groups and exclusion of `data`. Given a
-    `splitter`, a base that `_offers_held_out` leaves those rows in `held_out`.
+    `splitter`, a base that `_offers_held_out` leaves those rows in `held_out`. So does
+    one that `_offers_left_out`, given "loo".
     """
 
     y: Matrix
@@ -74,6 +72,16 @@ class ProbabilityModel(Labelled):
     def _offers_held_out(self) -> bool:
         """Whether its fit can give held-out probabilities, which spares the folds."""
         return False
+
+    @property
+    def _offers_left_out(self) -> bool:
+        """Whether its fit can estimate each row's probabilities without that row."""
+        return self._offers_held_out
+
+    @property
+    def _is_asked_to_leave_out(self) -> bool:
+        """Whether the wrapper that is fitting it wants those estimates."""
+        return self._handover is not None and is_leave_one_out(self._handover.splitter)
 
     @property
     def _gives_candidates(self) -> bool:

@@ -17,10 +17,16 @@ from .._utils.types import CV, Matrix
 from ._adapter.adapter import BaseAdapter
 from ._adapter.fitter import BaseFitter
 from ._adapter.inspection import input_tags, uses_global_generator
-from ._held_out import Folds, HeldOut, Split, check_splitter
-
-# For a prefit base, a row's label frequencies come from the other rows' folds.
-_PREFIT_FOLDS = 10
+from ._held_out import (
+    COUNTING_FOLDS,
+    LEAVE_ONE_OUT,
+    Folds,
+    HeldOut,
+    Split,
+    cannot_leave_out,
+    check_splitter,
+    is_leave_one_out,
+)
 
 
 def hold_out(
@@ -29,11 +35,16 @@ def hold_out(
     """Return the base to keep, and out-of-sample probabilities to tune on."""
     refit = check_flag(refit, "refit")
     seed = repeatable(fitter.random_state, fitter.memory)
-    splitter = check_splitter(cv, data.groups is not None, seed)
+    is_grouped = data.groups is not None and not fitter.is_prefit
+    splitter = check_splitter(cv, is_grouped, seed)
     held_out = None
     if fitter.is_prefit:
         base, held_out = _use_all_rows(fitter, data, calibrate)
-    elif refit and fitter.offers_held_out(data):
+    elif is_leave_one_out(splitter):
+        if not refit:
+            raise cannot_leave_out("refit=False keeps the base of a split")
+        base, held_out = leave_each_out(fitter, data)
+    elif refit and fitter.offers_held_out(data, splitter):
         # A copy, so that a RandomState in it is left alike with and without memory.
         base, held_out = fitter.fit_held_out(data, deepcopy(splitter))
     if held_out is None:
@@ -41,14 +52,33 @@ def hold_out(
     return base, replace(held_out, blocks=held_out.blocks.threaded(fitter.n_jobs))
 
 
+def check_can_leave_out(fitter: BaseFitter, data: Training) -> None:
+    """Refuse, before any fit, what `leave_each_out` cannot do."""
+    if not fitter.offers_held_out(data, LEAVE_ONE_OUT):
+        raise cannot_leave_out(
+            f"this {type(fitter.classifier).__name__} cannot leave a row out of a "
+            "finished fit. The label tree, the neighbours and stacks of them can, if "
+            "they are fitted on all labels at once and give their own probabilities"
+        )
+
+
+def leave_each_out(fitter: BaseFitter, data: Training) -> tuple[BaseAdapter, HeldOut]:
+    """Fit the base once, and get what it would say of each row without that row."""
+    check_can_leave_out(fitter, data)
+    base, held_out = fitter.fit_held_out(data, LEAVE_ONE_OUT)
+    if held_out is None:
+        raise cannot_leave_out("the base's fit replaces the rows or the labels")
+    return base, held_out
+
+
 def _use_all_rows(
     fitter: BaseFitter, data: Training, calibrate: bool
 ) -> tuple[BaseAdapter, HeldOut]:
     Y, weight = data.target.Y, as_row_counts(data.weight)
-    base, whole = fitter.fit(data), Block.of(data.X, Y, weight, _PREFIT_FOLDS)
+    base, whole = fitter.fit(data), Block.of(data.X, Y, weight, COUNTING_FOLDS)
     priors = np.empty((0, Y.shape[1]))  # Only a calibrator looks at them.
     if calibrate:
-        priors = priors_without_each_fold(Y, weight, whole.fold, _PREFIT_FOLDS)
+        priors = priors_without_each_fold(Y, weight, whole.fold, COUNTING_FOLDS)
     blocks = split_rows(whole).map(_with_probabilities, base, fitter.n_jobs)
     blocks = blocks if base.is_precomputed else blocks.kept()
     return base, HeldOut(blocks, priors, label_priors(Y, weight))

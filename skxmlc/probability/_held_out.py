@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Final, NoReturn, TypeVar
 
 import numpy as np
 from sklearn.model_selection import (
@@ -15,15 +15,26 @@ from sklearn.model_selection import (
 )
 
 from .._core.exclusion import Exclusion
+from .._core.ranking import Ranking
 from .._core.training import Training
 from .._execution.blocks import Block, Blocks
 from .._execution.dask_tasks import spread
+from .._execution.out_of_core import itself
 from .._inputs.checks import check_number
-from .._inputs.label_matrix import as_row_counts, label_priors
+from .._inputs.label_matrix import as_row_counts, label_priors, priors_without_each_fold
+from .._utils.rows import stack_rows
 from .._utils.types import CV, Matrix, Seed, Splitter
 
 Split = tuple[np.ndarray, np.ndarray]
 Result = TypeVar("Result")
+# Gives further numbers about any pairs of a row and a label, an array for each kind.
+Signals = Callable[[Ranking], list[np.ndarray]]
+# Gives the probabilities and signals of the training rows with the given numbers.
+Recall = Callable[[np.ndarray], tuple[Matrix, Signals]]
+
+LEAVE_ONE_OUT: Final = "loo"
+# Where one base serves all rows, what counts labels does so in the other rows' folds.
+COUNTING_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -31,12 +42,39 @@ class HeldOut:
     """Blocks of rows that a base was not trained on, with its probabilities for them.
 
     ``priors[fold]`` are label frequencies that did not count the rows of that fold, and
-    `final_priors` are those in the training rows of the base that is kept.
+    `final_priors` are those in the training rows of the base that is kept. A base that
+    leaves each row out, and has signals for a stack, gives `recall`. That takes the
+    rows in which the signals may count labels.
     """
 
     blocks: Blocks
     priors: np.ndarray
     final_priors: np.ndarray
+    recall: Callable[[np.ndarray], Recall] | None = None
+
+    @classmethod
+    def of_each_row(
+        cls,
+        data: Training,
+        proba: Matrix,
+        together: np.ndarray,
+        recall: Callable[[np.ndarray], Recall] | None = None,
+    ) -> "HeldOut":
+        """Take all rows' probabilities. Rows of equal `together` were left out so."""
+        Y, weight = data.target.Y, as_row_counts(data.weight)
+        block = Block.of(proba, Y, weight)._replace(fold=together % COUNTING_FOLDS)
+        priors = priors_without_each_fold(Y, weight, block.fold, COUNTING_FOLDS)
+        return cls(Blocks([block]), priors, label_priors(Y, weight), recall)
+
+    def in_order(self, n_rows: int) -> tuple[Matrix, np.ndarray]:
+        """Return the probabilities and the fold of every row."""
+        parts = ((b.matrix, b.fold, b.rows) for b in self.blocks.gather(itself))
+        proba, fold, rows = (stack_rows([*each]) for each in zip(*parts, strict=True))
+        if np.array_equal(rows, np.arange(n_rows)):
+            return proba, fold
+        if not np.array_equal(rows[order := rows.argsort()], np.arange(n_rows)):
+            raise cannot_leave_out("the base's own cv does not hold out each row once")
+        return proba[order], fold[order]
 
     def only(self, keep: np.ndarray) -> "HeldOut":
         """Keep the rows whose numbers a mask marks."""
@@ -85,13 +123,48 @@ def deal_rows(
     part_of[rows] = 0
     if n_parts > 1:
         splitter = check_splitter(n_parts, groups is not None, seed)
+        assert not isinstance(splitter, str)
         for i, (_, part) in enumerate(splitter.split(rows, None, groups)):
             part_of[rows[part]] = i
     return part_of
 
 
+def is_leave_one_out(cv: CV) -> bool:
+    """Tell whether `cv` asks for the estimates from one fit."""
+    return isinstance(cv, str) and cv == LEAVE_ONE_OUT
+
+
+def cannot_leave_out(cause: str) -> ValueError:
+    """Build the error for what needs folds."""
+    return ValueError(f"cv='loo' cannot be used, as {cause}. Use folds, such as cv=3.")
+
+
+class HiddenLabels:
+    """Stands in for y where transformers are fitted once, and fails if it is read.
+
+    Their tags do not tell which of them learn from y: ``SelectKBest`` denies it.
+    """
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise cannot_leave_out("a transformer before the base learns from y")
+
+    __array__ = __len__ = __iter__ = __getitem__ = __eq__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # Pickling and hashing look for such names.
+            raise AttributeError(name)
+        self._refuse()
+
+
 def check_splitter(cv: CV, grouped: bool, random_state: Seed) -> Splitter:
-    """Turn `cv` into a splitter. Unlike ``check_cv``, numbers shuffle the rows."""
+    """Turn `cv` into a splitter. Unlike ``check_cv``, numbers shuffle the rows.
+
+    "loo" stays as it is, for the base to act on.
+    """
+    if is_leave_one_out(cv):
+        if grouped:
+            raise cannot_leave_out("it cannot keep the rows of groups together")
+        return LEAVE_ONE_OUT
     if isinstance(cv, numbers.Integral):
         n_splits = check_number(cv, "cv", 2, integer=True)
         folds = GroupKFold if grouped else KFold
@@ -102,8 +175,9 @@ def check_splitter(cv: CV, grouped: bool, random_state: Seed) -> Splitter:
         return single(1, test_size=share, random_state=random_state)
     if cv is None or isinstance(cv, str):
         raise ValueError(
-            "cv must be a float in (0, 1), an integer >= 2, a splitter or an iterable "
-            f"of splits; got cv={cv!r}. For a fitted base, use FrozenEstimator."
+            "cv must be a float in (0, 1), an integer >= 2, 'loo', a splitter or an "
+            f"iterable of splits; got cv={cv!r}. For a fitted base, use "
+            "FrozenEstimator."
         )
     return check_cv(cv)
 
@@ -119,6 +193,7 @@ class Folds:
     def cut(cls, splitter: Splitter, data: Training) -> "Folds":
         """Ask a splitter, and check its answer."""
         rows = np.arange(len(data))
+        assert not isinstance(splitter, str)
         made = splitter.split(data.X, data.target.as_given(), data.groups)
         try:
             splits = [(rows[train], rows[held_out]) for train, held_out in made]
@@ -136,6 +211,12 @@ class Folds:
                 "Every held-out row has sample_weight zero. Use another split."
             )
         return cls(data, splits)
+
+    @classmethod
+    def of(cls, data: Training, fold: np.ndarray) -> "Folds":
+        """Hold out each row once, given its fold."""
+        masks = (fold == each for each in np.unique(fold))
+        return cls(data, [(np.flatnonzero(~m), np.flatnonzero(m)) for m in masks])
 
     def map(
         self,

@@ -1,6 +1,7 @@
 """The ensembles under joblib's Dask backend."""
 
 import pytest
+from sklearn.base import clone
 
 from tests.ensemble.test_running import PROBLEMS
 
@@ -15,3 +16,12 @@ def test_an_ensemble_is_the_same_on_a_cluster(name, on_cluster):
     expected = macro_rule(base).fit(X, y).predict_proba(X)
     with on_cluster():
         assert_same(macro_rule(base).fit(X, y).predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_leaving_one_out_is_the_same_on_a_cluster(name, on_cluster):
+    base, X, y = PROBLEMS[name]
+    rule = macro_rule(clone(base).set_params(cv="loo"))
+    expected = rule.fit(X, y).predict_proba(X)
+    with on_cluster():
+        assert_same(rule.fit(X, y).predict_proba(X), expected)

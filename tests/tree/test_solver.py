@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from skxmlc._kernels.rows import Rows
-from skxmlc.probability._tree import nodes as _nodes
+from skxmlc.probability._tree import blocks
 from skxmlc.probability._tree.blocks import Subset
 from tests.tree.common import assert_same, flat_tree, measurements
 
@@ -24,7 +24,7 @@ def solve(truth, cost, stages):
     """Return the weights, a column a model, after a run on each set of rows."""
     subset = Subset.of(Rows.of(sparse.csr_array(X)), X.shape[1], np.arange(len(X)))
     (block,) = subset.zero_weights(truth.shape[1])
-    solver = _nodes.BlockSolver(
+    solver = blocks.BlockSolver(
         subset.rows, truth, cost, (X**2).sum(axis=1), block, seed=0, offset=0.0
     )
     for rows in stages:
@@ -77,7 +77,7 @@ def test_pruning_drops_the_small_weights_and_no_others():
 
 def test_pausing_the_solver_after_each_epoch_changes_nothing(monkeypatch):
     expected = flat_tree().fit(X, TRUTH).predict_proba(X)
-    monkeypatch.setattr(_nodes, "_ENTRIES_PER_CALL", 1)
+    monkeypatch.setattr(blocks, "_ENTRIES_PER_CALL", 1)
     assert_same(flat_tree().fit(X, TRUTH).predict_proba(X), expected)
 
 

@@ -62,5 +62,5 @@ def test_splitting_heavy_rows_at_most_doubles_large_data():
 
 def test_rows_that_differ_only_beside_a_huge_value_are_not_merged():
     X = sparse.csr_array([[1e30, 1], [1e30, 2]])
-    rows, _, groups = distinct_rows(X, sparse.csr_array([[1], [1]]), np.ones(2))
+    rows, _, groups, _ = distinct_rows(X, sparse.csr_array([[1], [1]]), np.ones(2))
     assert sorted(rows) == sorted(groups) == [0, 1]

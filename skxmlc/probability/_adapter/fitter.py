@@ -23,7 +23,7 @@ from ..._utils.routing import requested_by, requested_names
 from ..._utils.types import Estimator, Memory, Seed, Splitter
 from ..._utils.warn import warn_caller
 from .._contract import ProbabilityModel, overridden
-from .._held_out import HeldOut
+from .._held_out import HeldOut, HiddenLabels, is_leave_one_out
 from .adapter import BaseAdapter
 from .inspection import (
     LABEL_WRAPPERS,
@@ -150,12 +150,14 @@ class BaseFitter:
         is_ours = isinstance(classifier, ProbabilityModel) and mode != "per_label"
         return classifier if is_ours else None
 
-    def offers_held_out(self, data: Training) -> bool:
+    def offers_held_out(self, data: Training, splitter: Splitter) -> bool:
         """Tell whether `fit_held_out` can spare the folds."""
         model = self._own_model(data)
         if model is None or overridden(model):
             return False
-        return model._offers_held_out and not self._must_resample(model, data)
+        is_loo = is_leave_one_out(splitter)
+        offers = model._offers_left_out if is_loo else model._offers_held_out
+        return offers and not self._must_resample(model, data)
 
     def can_spread(self, data: Training) -> bool:
         """Tell whether a single fit keeps all the workers of a cluster busy."""
@@ -173,14 +175,17 @@ class BaseFitter:
         fitter.failed = set()
         return fitter
 
-    def transform(self, data: Training) -> tuple[list[Estimator], Training]:
+    def transform(
+        self, data: Training, hide_y: bool = False
+    ) -> tuple[list[Estimator], Training]:
         """Fit the transformers, unless only the weights differ from last time."""
         if self.head is None:
             return [], data
         X, Y, head, output = self._last_fit
-        if data.X is not X or data.target.Y is not Y:
+        if hide_y or data.X is not X or data.target.Y is not Y:
             head, params = clone(self.head), data.transformer_params
-            output = head.fit_transform(data.X, data.target.as_given(), **params)
+            y = HiddenLabels() if hide_y else data.target.as_given()
+            output = head.fit_transform(data.X, y, **params)
             self._last_fit = data.X, data.target.Y, head, output
         params = transformed_inputs(self.estimator, head, data.params)
         return unwrap(head).transformers, replace(data, X=output, params=params)
@@ -225,7 +230,7 @@ class BaseFitter:
     ) -> tuple[BaseAdapter, HeldOut | None]:
         (mode, classifier), held_out = self._resolve(data), None
         try:
-            transformers, data = self.transform(data)
+            transformers, data = self.transform(data, is_leave_one_out(splitter))
         except (TypeError, ValueError) as error:
             if mode != "per_label" or self.head is None:
                 raise

@@ -25,14 +25,20 @@ from ..._utils.types import CSR, CV, LabelLists, Labels, Samples, Splitter, Weig
 from ...persistence import saveable_record
 from .._candidates import CandidateClassifier
 from .._contract import ALWAYS_REQUESTED
-from .._held_out import Folds, Split, check_splitter, with_exclusion
+from .._held_out import (
+    LEAVE_ONE_OUT,
+    Folds,
+    Split,
+    check_splitter,
+    is_leave_one_out,
+    with_exclusion,
+)
 from .evidence import Evidence, Member, join_evidence
 from .inputs import LabelCounts
 from .second_stage import Average, HeldOutEvidence, SecondStage, fit_second_stage
+from .training import Recalled, Trainer, leave_rows_out
 
 Self = TypeVar("Self", bound="Ensemble")
-# Fits a member on the training rows with the given numbers; None means all.
-Trainer = Callable[[np.ndarray | None], Member]
 
 _MOST_PARTS = 3
 _ROWS_PER_BLOCK = 2048
@@ -87,6 +93,10 @@ class Ensemble(CandidateClassifier):
     def _offers_held_out(self) -> bool:
         return True
 
+    @property
+    def _offers_left_out(self) -> bool:
+        return True
+
     def _random_state(self) -> Any:
         return self.random_state
 
@@ -135,12 +145,13 @@ class Ensemble(CandidateClassifier):
         labels_per_row = np.average(np.diff(Y.indptr), weights=weight)
         self._n_candidates = int(np.clip(15 * labels_per_row, 100, 1000))
 
-        self._second_stage, folds = self._combination(), None
-        if not isinstance(self._second_stage, Average):
-            cv, of_wrapper = self.cv, self._handover and self._handover.splitter
-            cv = cv(of_wrapper) if isinstance(cv, DefaultFolds) else cv
-            folds = Folds.cut(check_splitter(cv, data.groups is not None, seed), data)
+        self._second_stage, splitter = self._combination(), self._splitter(data, seed)
+        is_loo = is_leave_one_out(splitter)
+        folds = None if is_loo or splitter is None else Folds.cut(splitter, data)
         X, trainers = self._prepare(data, seed)
+        if is_loo:
+            trainers, fold = leave_rows_out(trainers, len(data))
+            folds = Folds.of(data, fold)
         n_fits = len(trainers) * (1 + len(folds.splits) if folds else 1)
         with self._progress("Ensemble", n_fits + 1) as report:
 
@@ -159,6 +170,14 @@ class Ensemble(CandidateClassifier):
             check_row_order(X=data.X, y=y, sample_weight=sample_weight, exclude=exclude)
         return self
 
+    def _splitter(self, data: Training, seed: int) -> Splitter | None:
+        """Return what chooses the held-out rows, if any are needed."""
+        if not self._offers_held_out:
+            return LEAVE_ONE_OUT if self._is_asked_to_leave_out else None
+        cv, of_wrapper = self.cv, self._handover and self._handover.splitter
+        cv = cv(of_wrapper) if isinstance(cv, DefaultFolds) else cv
+        return check_splitter(cv, data.groups is not None, seed)
+
     def _fit_second_stage(
         self, folds: Folds, X: Samples, fit_members: Callable, seed: int
     ) -> None:
@@ -166,10 +185,15 @@ class Ensemble(CandidateClassifier):
             train, held_out = split
             members = fit_members(train)
             counts = LabelCounts.of(replace(data, X=None).take(train))
-            return [
-                (self._evidence(members, select_rows(X, held_out[some])), counts)
-                for some in row_ranges(len(held_out), self._rows_at_once(members))
+            ranges = row_ranges(len(held_out), self._rows_at_once(members))
+            return [(evidence(members, held_out[some]), counts) for some in ranges]
+
+        def evidence(members: list[Member], rows: np.ndarray) -> Evidence:
+            members = [
+                replace(each, rows=rows) if isinstance(each, Recalled) else each
+                for each in members
             ]
+            return self._evidence(members, select_rows(X, rows))
 
         data, whole, batches, start = folds.data, folds.block(None), [], 0
         parts = _deal_parts(whole, data.groups)

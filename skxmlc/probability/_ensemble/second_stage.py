@@ -142,11 +142,14 @@ def fit_second_stage(
     estimator: Any,
     seed: int,
     n_jobs: int | None,
-) -> tuple[SecondStage, Iterator[CSR]]:
+) -> tuple[Average | SecondStage, Iterator[CSR]]:
     """Also yield each held-out row's probabilities, from a model that did not see it.
 
     That uses the batches up, so that their memory is free for the members' last fit.
     """
+    if isinstance(estimator, Average):
+        found = (batch.evidence for batch in batches)
+        return estimator, (each.as_matrix(estimator(each, n_jobs)) for each in found)
     n_members = len(batches[0].evidence.scores)
     maps = [_fit_map(batches, member) for member in range(n_members)]
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -27,9 +27,9 @@ from .._adapter.inspection import check_base, input_tags
 from .._adapter.labels import with_own_labels
 from .._neighbors import MultilabelNeighborsClassifier
 from .._tree import LabelTreeClassifier
-from .ensemble import DEFAULT_FOLDS, Ensemble, Trainer
-from .evidence import Member
+from .ensemble import DEFAULT_FOLDS, Ensemble
 from .second_stage import Average
+from .training import BaseTrainer, Trainer
 
 
 @contextmanager
@@ -68,13 +68,6 @@ def _joined(target: Target, of_member: Target) -> Target:
     return target.in_columns(joined_names(target.names, of_member.names))
 
 
-def _train(fitter: BaseFitter, data: Training, rows: np.ndarray | None) -> Member:
-    member = fitter.fit(data if rows is None else data.take(rows))
-    if rows is None:
-        fitter.warn_of_failures()
-    return member
-
-
 @with_shared_docs
 class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
     """Several bases, whose candidates are scored again by one model for all labels.
@@ -106,10 +99,11 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
         are averaged, each fitted without a part of the held-out rows. None is a
         logistic regression, with a hidden layer if there are enough rows. "mean"
         averages the members' probabilities, and needs no held-out rows.
-    cv : float, int, splitter or iterable of splits, default=3
+    cv : float, int, "loo", splitter or iterable of splits, default=3
         Chooses the held-out rows, as in :class:`~skxmlc.FrankWolfeMacroClassifier`.
         A `cv` that you pass is always used, and 3 is no exception. If you pass none,
         the stack takes that of the wrapper which reuses its rows, or else three folds.
+        "loo" fits each member once, and needs members that offer it.
     weights : array-like of shape (n_members,), default=None
         The members' weights, for ``final_estimator="mean"``.
     n_jobs : int, default=None
@@ -287,7 +281,7 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
                 own = fitter.route(data, is_weighted=True)
                 if fitter.is_prefit:
                     self._try_ready_member(name, fitter, own)
-            trainers.append(partial(_train, fitter, own))
+            trainers.append(BaseTrainer(fitter, own))
         self._names = list(members)
         return data.X, trainers
 

@@ -1,5 +1,6 @@
 """Nearest neighbours as a scikit-learn classifier."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,16 +27,19 @@ from ..._utils.sparse import (
 )
 from ..._utils.types import CSR, Matrix, Samples
 from .._candidates import CandidateClassifier
-from .._contract import Signals
+from .._held_out import HeldOut, Recall, Signals
 from .._shared.columns import columns_to_keep, narrow
 from .._shared.profiles import Profiles, sums_by_label
-from .._shared.repeats import distinct_rows
+from .._shared.repeats import Units, distinct_rows
 from .balance import fit_balance
 from .index import DenseIndex, build_index, unit_rows
-from .votes import Voters
+from .votes import Voters, replace_own
 
 _ROWS_PER_BATCH = 512
 _CENTROID_FEATURES = 200
+
+# What `Voters.tally` gives, and the similarities of each row's neighbours.
+Vote = tuple[CSR, np.ndarray, np.ndarray]
 
 
 @with_shared_docs
@@ -132,7 +136,8 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
             X = X if X.data.all() else keep_entries(X, X.data != 0)
             self._columns = columns_to_keep(X, data.weight)
             X, Y = narrow(X, self._columns), data.target.Y
-            rows, weight, groups = distinct_rows(X, Y, data.weight / data.weight.max())
+            weight = data.weight / data.weight.max()
+            rows, weight, groups, place = distinct_rows(X, Y, weight)
             X = X[rows[np.unique(groups, return_index=True)[1]]]
             self._voters = Voters.of(Y[rows], weight, groups)
             report(1)
@@ -140,25 +145,52 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
             report(1)
             self._index = build_index(self._unit_rows(X), limit)
             report(1)
+        if self._is_asked_to_leave_out and self._handover:
+            units = Units.of(groups, place)
+            vote = self._vote_left_out(data.X, Y[rows], weight, groups, units)
+            recall = partial(self._recall, data, vote)
+            self._handover.held_out = HeldOut.of_each_row(
+                data, self._finished(vote[0]), units.together(), recall
+            )
         return self
+
+    @property
+    def _offers_left_out(self) -> bool:
+        return True
+
+    def _vote_left_out(
+        self, X: Matrix, Y: CSR, weight: np.ndarray, groups: np.ndarray, units: Units
+    ) -> Vote:
+        """Do `_vote` for the training rows X. The rest describes the distinct ones."""
+        sizes = np.bincount(groups)[groups]
+        reduced = np.flatnonzero(np.bincount(units.number)[units.number] < sizes)
+        voters = Voters.of(Y, weight, groups, reduced, (weight * units.share)[reduced])
+        # The last row is for the place -1.
+        own = np.full((len(groups) + 1, 2), -1, np.int32)
+        own[:-1, 0], own[reduced, 1] = groups, groups[-1] + 1 + np.arange(len(reduced))
+        return self._vote(X, voters, own[units.place])
 
     def _unit_rows(self, X: Any) -> Any:
         return unit_rows(X if self._balance is None else self._balance.apply(X))
 
-    def _vote(self, X: Matrix) -> tuple[CSR, np.ndarray, np.ndarray]:
-        """Return `Voters.tally` of checked rows, and their neighbours' similarities."""
-        k = self._checked_n_neighbors()
+    def _vote(self, X: Matrix, voters: Voters, own: np.ndarray | None = None) -> Vote:
+        """Let the neighbours of checked rows vote. For `own`, see `replace_own`."""
+        k = self._checked_n_neighbors() + (own is not None)
 
-        def search(batch: Matrix) -> tuple[CSR, np.ndarray, np.ndarray]:
+        def search(batch: Matrix, own: np.ndarray | None) -> Vote:
             found = self._index.search(self._unit_rows(narrow(batch, self._columns)), k)
-            return *self._voters.tally(*found, len(self.classes_)), found[1]
+            found = found if own is None else replace_own(*found, own)
+            return *voters.tally(*found, len(self.classes_)), found[1]
 
-        batches = map_batches((X,), search, _ROWS_PER_BATCH, self.n_jobs)
+        batches = map_batches((X, own), search, _ROWS_PER_BATCH, self.n_jobs)
         proba, *others = (stack_rows([*parts]) for parts in zip(*batches, strict=True))
         return configured(proba), others[0], others[1]
 
     def _candidates(self, X: Samples, request: Request | None = None) -> CSR:
-        proba = self._vote(self._check_X(X, reset=False))[0]
+        X = self._check_X(X, reset=False)
+        return self._finished(self._vote(X, self._voters)[0])
+
+    def _finished(self, proba: CSR) -> CSR:
         if not self._multiclass:
             return proba
         proba = configured(normalize_rows(proba))
@@ -169,34 +201,52 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
 
     def _learn_signals(self, data: Training) -> None:
         X = unit_rows(narrow(self._check_X(data.X, reset=False), self._columns))
-        n_kept = (
-            X.shape[1] if isinstance(self._index, DenseIndex) else _CENTROID_FEATURES
-        )
-        sums = sums_by_label(X, data.target.Y, as_row_counts(data.weight), n_kept)
-        self._centroids = Profiles.of(unit_rows(sums))
+        self._centroids = self._centroids_of(X, data.target.Y, data.weight)
+
+    def _centroids_of(self, directions: CSR, Y: CSR, weight: np.ndarray) -> Profiles:
+        is_dense = isinstance(self._index, DenseIndex)
+        n_kept = directions.shape[1] if is_dense else _CENTROID_FEATURES
+        sums = sums_by_label(directions, Y, as_row_counts(weight), n_kept)
+        return Profiles.of(unit_rows(sums))
 
     def _pair_signals(
         self, X: Samples, request: Request | None = None
     ) -> tuple[CSR, Signals]:
-        """Tell how similar the neighbours are, and the centroid of the label's rows."""
-        if (centroids := self._centroids) is None:
+        if self._centroids is None:
             return super()._pair_signals(X)
         X = self._check_X(X, reset=False)
-        proba, votes, similarity = self._vote(X)
+        vote = self._vote(X, self._voters)
+        return vote[0], partial(self._signals, X, vote, self._centroids)
+
+    def _recall(self, data: Training, vote: Vote, train: np.ndarray) -> Recall:
+        """Stand in for `_pair_signals`, with the centroids of the rows in `train`."""
+        X = unit_rows(narrow(data.X[train], self._columns))
+        centroids = self._centroids_of(X, data.target.Y[train], data.weight[train])
+        proba, votes, similarity = vote
+        numbered = with_values(proba, np.arange(proba.nnz))
+
+        def of_rows(rows: np.ndarray) -> tuple[CSR, Signals]:
+            some = numbered[rows]
+            own = some, votes[some.data], similarity[rows]
+            return proba[rows], partial(self._signals, data.X[rows], own, centroids)
+
+        return of_rows
+
+    def _signals(
+        self, X: Matrix, vote: Vote, centroids: Profiles, pairs: Ranking
+    ) -> list[np.ndarray]:
+        """Tell how similar the neighbours are, and the centroid of the label's rows."""
+        proba, votes, similarity = vote
         last = (np.count_nonzero(similarity, axis=1) - 1).clip(0)
         nearest, farthest = similarity[:, 0], similarity[np.arange(len(last)), last]
-
-        def signals(pairs: Ranking) -> list[np.ndarray]:
-            numbered = with_values(proba, np.arange(proba.nnz, dtype=np.float64))
-            at = with_probabilities(pairs, numbered, -1).values.astype(np.intp)
-            soft_maximum, maximum, count = (
-                np.append(votes[:, i], np.float32(0))[at]
-                for i in (SOFT_MAXIMUM, MAXIMUM, COUNT)
-            )
-            directions, rows = unit_rows(narrow(X, self._columns)), pairs.rows()
-            cosine, share = centroids.compare(directions, pairs, self.n_jobs)
-            lag = cosine - pairs.row_extremes(np.maximum, cosine, 0)[rows]
-            of_row = nearest[rows], farthest[rows]
-            return [soft_maximum, maximum, np.log1p(count), *of_row, cosine, lag, share]
-
-        return proba, signals
+        numbered = with_values(proba, np.arange(proba.nnz, dtype=np.float64))
+        at = with_probabilities(pairs, numbered, -1).values.astype(np.intp)
+        soft_maximum, maximum, count = (
+            np.append(votes[:, i], np.float32(0))[at]
+            for i in (SOFT_MAXIMUM, MAXIMUM, COUNT)
+        )
+        directions, rows = unit_rows(narrow(X, self._columns)), pairs.rows()
+        cosine, share = centroids.compare(directions, pairs, self.n_jobs)
+        lag = cosine - pairs.row_extremes(np.maximum, cosine, 0)[rows]
+        of_row = nearest[rows], farthest[rows]
+        return [soft_maximum, maximum, np.log1p(count), *of_row, cosine, lag, share]

@@ -1,5 +1,7 @@
 """Treating a row of weight n exactly like n copies of that row."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._kernels.simd import WIDTH
@@ -18,8 +20,9 @@ def distinct_rows(X: CSR, Y: CSR, weight: np.ndarray) -> tuple[np.ndarray, ...]:
     """Merge equal rows, and order them by their content alone.
 
     A model fitted on the result cannot tell a weight from a repetition, nor one order
-    of the rows from another. Returns the rows to keep, their summed weights, and a
-    group number that rows with equal features share.
+    of the rows from another. Returns the rows to keep, their summed weights, a
+    group number that rows with equal features share, and the place of each given row
+    among those kept, which is -1 if it has no weight.
     """
     rows, rng = np.flatnonzero(weight), np.random.RandomState(0)
     x_key = (X @ rng.uniform(1, 2, X.shape[1]))[rows]
@@ -35,9 +38,43 @@ def distinct_rows(X: CSR, Y: CSR, weight: np.ndarray) -> tuple[np.ndarray, ...]:
         return result
 
     new_features = differs(X, x_key[order])
-    starts = np.flatnonzero(new_features | differs(Y, y_key[order]))
+    is_new = new_features | differs(Y, y_key[order])
+    starts, place = np.flatnonzero(is_new), np.full(len(weight), -1)
+    place[rows] = np.cumsum(is_new) - 1
     groups = np.cumsum(new_features)[starts] - 1
-    return rows[starts], np.add.reduceat(weight[rows], starts), groups
+    return rows[starts], np.add.reduceat(weight[rows], starts), groups, place
+
+
+class Units(NamedTuple):
+    """What is left out of a fit together with a row.
+
+    A row's unit is all rows with its features, since a copy would give its labels away.
+    But features that have come often, and with several sets of labels, will come again.
+    There the unit is the copies with the same labels, and loses one copy's `share` of
+    its weight. `number` and `share` are per distinct row; `place` is `distinct_rows`'.
+    """
+
+    number: np.ndarray
+    share: np.ndarray
+    place: np.ndarray
+
+    @classmethod
+    def of(cls, groups: np.ndarray, place: np.ndarray) -> "Units":
+        """Find the units, and number them in the order of the distinct rows."""
+        copies = np.bincount(place[place >= 0])
+        recurs = (np.bincount(groups, copies) >= _OFTEN) & (np.bincount(groups) > 1)
+        is_new = recurs[groups] | (np.diff(groups, prepend=-1) > 0)
+        number = np.cumsum(is_new, dtype=np.int32) - 1
+        return cls(number, np.where(recurs[groups], 1 / copies, 1), place)
+
+    def of_rows(self) -> np.ndarray:
+        """Return the unit of each given row, or -1 if it has no weight."""
+        return np.where(self.place < 0, -1, self.number[self.place])
+
+    def together(self) -> np.ndarray:
+        """Give a number to each given row, and the same to those left out together."""
+        is_whole = (self.place >= 0) & (self.share[self.place] == 1)
+        return np.where(is_whole, self.of_rows(), np.arange(len(self.place)))
 
 
 def often_repeated_groups(weight: np.ndarray, groups: np.ndarray) -> np.ndarray:

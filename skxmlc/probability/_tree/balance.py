@@ -15,10 +15,10 @@ from ..._kernels.simd import WIDTH
 from ..._utils.rows import spread_evenly
 from ..._utils.types import CSR
 from .._shared.joined import best_option
-from .blocks import Subset
+from .blocks import BlockSolver, Subset
 from .features import JoinedScaling, design_matrix
 from .link import Examples, apply_link, fit_link
-from .nodes import OFFSET, BlockSolver
+from .nodes import OFFSET
 
 # The lengths of a row's sparse and dense part. The first pair is the one to beat.
 _LENGTHS = np.array([[1, 0.6], [1, 0.3], [1, 0], [1, 1], [0, 1]])

@@ -1,13 +1,17 @@
-"""Rows and weights, laid out for the kernels that fit `WIDTH` models at once."""
+"""Fitting `WIDTH` models at once, on rows and weights laid out for the kernels."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._kernels.linear import compact_rows, project
+from ..._execution.threads import stop_if_cancelled
+from ..._kernels.linear import compact_rows, descend_squared_hinge, project
 from ..._kernels.rows import Rows, read_only
 from ..._kernels.simd import WIDTH
+
+# A kernel returns after about this many entries, so that Ctrl-C is heard.
+_ENTRIES_PER_CALL = 30_000_000
 
 
 class Subset(NamedTuple):
@@ -48,3 +52,39 @@ class Subset(NamedTuple):
         out = np.empty((len(rows), WIDTH), np.float32)
         project(*self.rows, read_only(rows, np.intp), block, out)
         return out
+
+
+class BlockSolver:
+    """Squared-hinge models for a block of children. Each `run` continues the last."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        truth: np.ndarray,
+        cost: np.ndarray,
+        square_norm: np.ndarray,
+        weights: np.ndarray,
+        seed: int,
+        offset: float,
+    ) -> None:
+        # A block may have fewer than WIDTH children. The unused models get the sign 0,
+        # which keeps their weights at 0.
+        signs = np.zeros((len(truth), WIDTH), np.float32)
+        signs[:, : truth.shape[1]] = truth * np.float32(2) - 1
+        self.signs, self.cost = signs, cost
+        self.problem = *rows, signs, offset, cost, square_norm
+        self.state = np.array([seed], np.uint64)
+        self.solution = np.zeros_like(signs), weights
+        self.epochs_per_call = max(1, _ENTRIES_PER_CALL // len(rows.data))
+
+    def run(self, rows: np.ndarray, tol: float, max_iter: int) -> tuple[int, bool]:
+        """Solve on these rows; return the epochs taken and whether they sufficed."""
+        order, n_iter, converged = rows.astype(np.uint32), 0, False
+        while n_iter < max_iter and not converged:
+            stop_if_cancelled()
+            n_epochs = min(self.epochs_per_call, max_iter - n_iter)
+            done, converged = descend_squared_hinge(
+                *self.problem, order, self.state, n_epochs, tol, *self.solution
+            )
+            n_iter += done
+        return n_iter, converged

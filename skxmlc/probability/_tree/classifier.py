@@ -1,6 +1,8 @@
 """The label tree as a scikit-learn classifier."""
 
 import warnings
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn.utils import check_random_state
 from ..._core.exclusion import Exclusion
 from ..._core.request import Request
 from ..._core.top_k import select
+from ..._core.training import Training
 from ..._execution.executor import map_batches
 from ..._execution.out_of_core import in_memory
 from ..._execution.threads import thread_count
@@ -20,12 +23,14 @@ from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import atomic_fit
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import configured, keep_entries, normalize_rows, rows_to_csr
-from ..._utils.types import CSR, Samples
+from ..._utils.types import CSR, Labels, Samples, Weights
 from .._candidates import CandidateClassifier
+from .._held_out import HeldOut
 from .._shared.columns import columns_to_keep, narrow
-from .._shared.repeats import count_pieces, distinct_rows, often_repeated_groups
+from .._shared.repeats import Units, count_pieces, distinct_rows, often_repeated_groups
 from .balance import balanced
 from .clustering import label_centroids, tree_shape
+from .corrections import Corrections
 from .features import JoinedScaling, design_matrix, design_rows, fit_scaling
 from .growing import grow_tree
 from .jobs import send_rows
@@ -63,7 +68,7 @@ def _warn_if_too_small(unscaled: Any, weight: np.ndarray) -> None:
             f"The mean of sample_weight is {weight.mean():.2g}. A weight says how "
             "often its row is repeated, so the model sees almost no data and may "
             "ignore the features. Rescale the weights to a mean of 1.",
-            stacklevel=4,
+            stacklevel=5,
         )
     if unscaled is not None and unscaled.nnz:
         length = linalg.norm(unscaled.data) / np.sqrt(len(weight))
@@ -71,7 +76,7 @@ def _warn_if_too_small(unscaled: Any, weight: np.ndarray) -> None:
             warnings.warn(
                 f"Rows of X have a length of about {length:.2g}, so the model may "
                 "ignore them. Use scale=True, or rescale them to a length of 1.",
-                stacklevel=4,
+                stacklevel=5,
             )
 
 
@@ -221,6 +226,18 @@ class LabelTreeClassifier(CandidateClassifier):
         self : object
             The fitted estimator.
         """
+        data, units, corrections = self._grow(X, y, sample_weight)
+        if units and self._handover:
+            proba = self._search(data.X, None, 1, units.of_rows(), corrections)
+            self._handover.held_out = HeldOut.of_each_row(
+                data, self._finished(proba), units.together()
+            )
+        return self
+
+    def _grow(
+        self, X: Any, y: Labels, sample_weight: Weights
+    ) -> tuple[Training, Units | None, list[list[Corrections]]]:
+        """Fit the trees, with their corrections if a wrapper has asked for those."""
         self._search_settings()
         n_threads = thread_count(self.n_jobs)
         self._check_verbose()
@@ -246,7 +263,8 @@ class LabelTreeClassifier(CandidateClassifier):
         X = X if X.data.all() else keep_entries(X, X.data != 0)
         self._columns = columns_to_keep(X, data.weight)
         X = narrow(X, self._columns)
-        rows, weight, groups = distinct_rows(X, target.Y, data.weight)
+        rows, weight, groups, place = distinct_rows(X, target.Y, data.weight)
+        units = Units.of(groups, place) if self._is_asked_to_leave_out else None
         X, Y, often_repeated = (
             X[rows],
             target.Y[rows],
@@ -263,14 +281,15 @@ class LabelTreeClassifier(CandidateClassifier):
         _warn_if_too_small(None if scale else X, weight)
         X = design_matrix(X, self._scaling)
         pieces = count_pieces(X, weight, np.diff(Y.indptr))
+        rows = np.repeat(np.arange(len(pieces)), pieces)
         if pieces.max() > 1:
-            rows = np.repeat(np.arange(len(pieces)), pieces)
             X, Y, groups = X[rows], Y[rows], groups[rows]
             weight = (weight / pieces)[rows]
         seen = np.flatnonzero(np.bincount(Y.indices))
         self._trees, self.depth_, self.n_iter_, self.n_weights_ = [], 0, 0, 0
+        corrections: list[list[Corrections]] = []
         if len(seen) == 0:
-            return self
+            return data, units, corrections
 
         if max_leaf_size is None:
             max_leaf_size = 1024 if len(seen) <= 1024 else 128
@@ -278,13 +297,22 @@ class LabelTreeClassifier(CandidateClassifier):
         square_norm = np.add.reduceat(X.data**2, X.indptr[:-1])
         # Repeated rows determine probabilities more precisely, so solve more precisely.
         tol /= np.sqrt(np.clip(weight.sum() / len(often_repeated), 1, _MANY_REPEATS))
+        of_pieces = units and Units(units.number[rows], units.share[rows], rows)
         problem = Problem(
-            Rows.of(X), X.shape[1], weight, square_norm, C, tol, max_iter, prune
+            Rows.of(X),
+            X.shape[1],
+            weight,
+            square_norm,
+            C,
+            tol,
+            max_iter,
+            prune,
+            of_pieces,
         )
         centroids = label_centroids(X, Y, weight, n_threads) if len(shape) > 2 else None
         shared_X = send_rows(problem)
         for seed in seeds.tolist():
-            tree, n_iter, converged = grow_tree(
+            tree, own, n_iter, converged = grow_tree(
                 problem,
                 Y,
                 groups,
@@ -297,6 +325,7 @@ class LabelTreeClassifier(CandidateClassifier):
                 shared_X,
             )
             self._trees.append(tree._replace(labels=seen[tree.labels]))
+            corrections.append(own)
             self.n_iter_ = max(self.n_iter_, n_iter)
             self.n_weights_ += sum(len(level.weights) for level in tree.levels)
             if not converged:
@@ -305,10 +334,14 @@ class LabelTreeClassifier(CandidateClassifier):
                     "Use scale=True, a smaller C, sample weights with a mean near 1, "
                     "or a larger max_iter.",
                     ConvergenceWarning,
-                    stacklevel=3,
+                    stacklevel=4,
                 )
         self.depth_ = len(shape) - 1
-        return self
+        return data, units, corrections
+
+    @property
+    def _offers_left_out(self) -> bool:
+        return True
 
     def _candidates(self, X: Samples, request: Request | None = None) -> CSR:
         """Search again, with an ever wider beam, where a request leaves too few."""
@@ -322,12 +355,23 @@ class LabelTreeClassifier(CandidateClassifier):
             if widening * self.beam_width >= n_leaves:
                 break
             widening *= 4
+        return self._finished(proba)
+
+    def _finished(self, proba: CSR) -> CSR:
         return configured(normalize_rows(proba)) if self._multiclass else proba
 
     def _search(
-        self, X: Any, excluded: Exclusion | None = None, widening: int = 1
+        self,
+        X: Any,
+        excluded: Exclusion | None = None,
+        widening: int = 1,
+        units: np.ndarray | None = None,
+        corrections: Sequence[list[Corrections]] = (),
     ) -> Any:
-        """Return the likeliest labels of validated rows that are not `excluded`."""
+        """Return the likeliest labels of validated rows that are not `excluded`.
+
+        Training rows are left out, given their `units` and each tree's `corrections`.
+        """
         beam_width, given = self._search_settings()
         beam_width *= widening
         n_candidates = given or self._auto_candidates
@@ -335,15 +379,16 @@ class LabelTreeClassifier(CandidateClassifier):
         if not self._trees:
             return configured(sparse.csr_array((n_rows, n_labels)))
 
-        def search(batch: Any, barred: Exclusion | None) -> Any:
+        def search(batch: Any, barred: Exclusion | None, own: np.ndarray | None) -> Any:
             batch = narrow(batch, self._columns)
-            design = design_rows(batch, self._scaling), batch.shape[1] + 1
-            first, *others = (
-                rows_to_csr(
-                    *tree.search(*design, beam_width, n_candidates, barred), n_labels
+            how = design_rows(batch, self._scaling), batch.shape[1] + 1, beam_width
+            found = (
+                tree.search(*how, n_candidates, barred, own, levels)
+                for tree, levels in zip(
+                    self._trees, corrections or repeat(()), strict=False
                 )
-                for tree in self._trees
             )
+            first, *others = (rows_to_csr(ids, p, n_labels) for ids, p in found)
             if not others:
                 return first
             mean = sum(others, first) / len(self._trees)
@@ -353,5 +398,7 @@ class LabelTreeClassifier(CandidateClassifier):
         n_scores = self._trees[0].cells_per_row(beam_width)
         n_filled = 0 if self._scaling is None else self._scaling.n_filled
         most_rows = _CELLS_PER_BATCH // max(n_scores, n_filled)
-        batches = map_batches((X, excluded), search, max(1, most_rows), self.n_jobs)
+        batches = map_batches(
+            (X, excluded, units), search, max(1, most_rows), self.n_jobs
+        )
         return batches[0] if len(batches) == 1 else configured(stack_rows(batches))

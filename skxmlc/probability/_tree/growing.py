@@ -9,6 +9,7 @@ import numpy as np
 from ..._kernels.simd import WIDTH
 from ..._utils.types import CSR
 from .clustering import children_of, order_labels
+from .corrections import Corrections
 from .jobs import Job, fit_on_cluster, fit_on_threads
 from .link import KNOTS, fit_link
 from .model import Level, Tree
@@ -51,8 +52,8 @@ def grow_tree(
     n_threads: int,
     verbose: int,
     shared_X: Any = None,
-) -> tuple[Tree, int, bool]:
-    """Return a tree, the most epochs that a node took, and whether all converged.
+) -> tuple[Tree, list[Corrections], int, bool]:
+    """Return a tree, its corrections, the most epochs taken, and if all converged.
 
     With `shared_X`, a cluster's copy of the problem's rows, the nodes are fitted there.
     """
@@ -81,10 +82,12 @@ def grow_tree(
     n_iter, converged = max(n.n_iter for n in nodes), all(n.converged for n in nodes)
     ordinary = np.bincount(groups, problem.weight)[~often_repeated]
     levels, group_weight = [], ordinary.mean() if len(ordinary) else 1.0
+    corrections = []
     for start in starts:
-        levels.append(_join(nodes[: len(start) - 1], start, group_weight))
-        del nodes[: len(start) - 1]
-    return Tree(levels, order), n_iter, converged
+        own, nodes = nodes[: len(start) - 1], nodes[len(start) - 1 :]
+        levels.append(_join(own, start, group_weight))
+        corrections.append(Corrections.of([node.corrections for node in own]))
+    return Tree(levels, order), corrections, n_iter, converged
 
 
 def _join(nodes: list[Node], child_start: np.ndarray, group_weight: float) -> Level:

@@ -1,5 +1,6 @@
 """A fitted tree, as plain arrays, and beam search in it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..._kernels.beam import keep_best, padded_width, score_children
 from ..._kernels.rows import Rows, read_only
 from ..._kernels.simd import WIDTH
 from ...persistence import saveable_record
+from .corrections import Corrections
 
 # From this many rows on, features are looked up in a table instead of searched for.
 _ROWS_FOR_A_TABLE = 16
@@ -65,13 +67,18 @@ class Tree(NamedTuple):
         beam_width: int,
         n_candidates: int,
         excluded: Exclusion | None = None,
+        units: np.ndarray | None = None,
+        corrections: Sequence[Corrections] = (),
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's likeliest labels and their probabilities, like `select`."""
+        """Return each row's likeliest labels and their probabilities, like `select`.
+
+        Given their `units`, training rows are searched under each level's corrections.
+        """
         n_rows = len(rows.indptr) - 1
         slot_of = np.zeros(n_features if n_rows >= _ROWS_FOR_A_TABLE else 0, np.uint32)
         beam, proba = np.zeros(n_rows, np.int32), np.ones(n_rows)
         labels = read_only(self.labels, np.int64)
-        for level in self.levels:
+        for depth, level in enumerate(self.levels):
             # Numba compiles anew for read-only arrays, which a memory-mapped tree has.
             # Making all trees read-only lets them share one compiled kernel.
             for array in level:
@@ -79,9 +86,9 @@ class Tree(NamedTuple):
             beam, starts = beam.ravel(), level.child_start
             width = padded_width(starts, beam)
             out = np.empty((len(beam), width))
-            score_children(
-                *rows, beam, proba.ravel(), beam.argsort(), *level, slot_of, out
-            )
+            own = None if units is None else (units, *corrections[depth])
+            visits = beam, proba.ravel(), beam.argsort()
+            score_children(*rows, *visits, *level, own, slot_of, out)
 
             is_last = level is self.levels[-1]
             if excluded and is_last:

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._execution.threads import map_threads, stop_if_cancelled
-from ..._kernels.linear import descend_squared_hinge
+from ..._execution.threads import map_threads
 from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
-from .blocks import Subset
+from .._shared.repeats import Units
+from .blocks import BlockSolver, Subset
+from .corrections import Corrector
 from .link import Examples, commonness
 
 # This is added to every margin, so that regularisation pulls a model toward "no". That
 # is the right answer for most children on most rows.
 OFFSET = -1.0
-# A kernel returns after about this many entries, so that Ctrl-C is heard.
-_ENTRIES_PER_CALL = 30_000_000
+_NONE = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Problem:
     tol: float
     max_iter: int
     prune: float
+    # With these, each model is also corrected for leaving a unit of the rows out.
+    units: Units | None = None
     # Each tree holds out its own rows, and sets these two.
     held_out: np.ndarray = field(default_factory=partial(np.empty, 0, bool))
     link_weight: np.ndarray = field(default_factory=partial(np.empty, 0))
@@ -46,43 +48,9 @@ class Node(NamedTuple):
     weights: np.ndarray
     blends: np.ndarray
     examples: list[Examples]
+    corrections: list[np.ndarray]
     n_iter: int
     converged: bool
-
-
-class BlockSolver:
-    """Squared-hinge models for a block of children. Each `run` continues the last."""
-
-    def __init__(
-        self,
-        rows: Rows,
-        truth: np.ndarray,
-        cost: np.ndarray,
-        square_norm: np.ndarray,
-        weights: np.ndarray,
-        seed: int,
-        offset: float,
-    ) -> None:
-        # A block may have fewer than WIDTH children. The unused models get the sign 0,
-        # which keeps their weights at 0.
-        signs = np.zeros((len(truth), WIDTH), np.float32)
-        signs[:, : truth.shape[1]] = truth * np.float32(2) - 1
-        self.problem = *rows, signs, offset, cost, square_norm
-        self.state = np.array([seed], np.uint64)
-        self.solution = np.zeros_like(signs), weights
-        self.epochs_per_call = max(1, _ENTRIES_PER_CALL // len(rows.data))
-
-    def run(self, rows: np.ndarray, tol: float, max_iter: int) -> tuple[int, bool]:
-        """Solve on these rows; return the epochs taken and whether they sufficed."""
-        order, n_iter, converged = rows.astype(np.uint32), 0, False
-        while n_iter < max_iter and not converged:
-            stop_if_cancelled()
-            n_epochs = min(self.epochs_per_call, max_iter - n_iter)
-            done, converged = descend_squared_hinge(
-                *self.problem, order, self.state, n_epochs, tol, *self.solution
-            )
-            n_iter += done
-        return n_iter, converged
 
 
 class FittedBlock(NamedTuple):
@@ -93,6 +61,7 @@ class FittedBlock(NamedTuple):
     weights: np.ndarray
     blends: np.ndarray
     examples: Examples
+    corrections: np.ndarray
     n_iter: int
     converged: bool
 
@@ -127,6 +96,10 @@ def fit_blocks(
     # Shares of the node's weight: among all its rows, and among those not held out.
     shares = np.array([weight, weight * ~is_held_out])
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    units = problem.units
+    correct = units and Corrector(
+        subset, units.number[rows], units.share[rows], shares[0]
+    )
 
     def fit_block(first: int) -> FittedBlock:
         lanes = members[first : first + WIDTH]
@@ -158,6 +131,7 @@ def fit_blocks(
             w.take(large),
             commonness(share),
             examples,
+            correct(solver, problem.prune, (row, lane), share) if correct else _NONE,
             *outcome,
         )
 
@@ -180,6 +154,7 @@ def join_blocks(blocks: list[FittedBlock]) -> Node:
         weights[order],
         blends,
         [block.examples for block in blocks],
+        [block.corrections for block in blocks],
         max(block.n_iter for block in blocks),
         all(block.converged for block in blocks),
     )
