@@ -48,7 +48,8 @@ def warm_up() -> None:
             _rank(container(np.where(eta > 0.05, eta, 0).astype(dtype)), Y)
             _learn(container(np.maximum(X, 0).astype(dtype)), Y)
         MultilabelNeighborsClassifier().fit(X, Y).predict(X)
-        FrankWolfeMacroClassifier(k=2, cv="loo").fit(X, Y)
+        many = make_long_tail_classification(4000, 8, 12, random_state=0)
+        StackedMultilabelClassifier(cv="loo").fit(*many)  # With a hidden layer.
         texts = [" ".join(f"word{j}" for j in np.flatnonzero(row > 0)) for row in X]
         _serve(TopKClassifier(TextEnsembleClassifier(), k=2), texts, Y)
     wide = sparse.csr_array(eta)

@@ -5,6 +5,7 @@ import numpy as np
 from .jit import kernel
 from .neighbors import _EMPTY, _slot, _table_size
 from .rows import longest_row
+from .simd import WIDTH, full_like, load, prefetch, store, where
 
 
 @kernel
@@ -77,3 +78,49 @@ def network_logits(
         for unit in range(n_units):
             total += max(units[unit], np.float32(0)) * output[unit]
         out[row] = total
+
+
+@kernel
+def network_gradient(
+    inputs: np.ndarray,
+    is_true: np.ndarray,
+    weight: np.ndarray,
+    batch: np.ndarray,
+    scaling: np.ndarray,
+    theta: tuple[np.ndarray, ...],
+    slopes: tuple[np.ndarray, ...],
+) -> None:
+    """Add the gradient of the log loss on the rows in `batch` to `slopes`.
+
+    `theta` and `slopes` hold `linear`, `hidden` and `output`, as in `network_logits`.
+    The number of units is a multiple of `WIDTH`.
+    """
+    (linear, hidden, output), (d_linear, d_hidden, d_output) = theta, slopes
+    n_inputs, n_units = inputs.shape[1], len(output)
+    x, units = np.ones(n_inputs + 1, np.float32), np.empty(n_units, np.float32)
+    for i, row in enumerate(batch):
+        for j in range(0, n_inputs + WIDTH, WIDTH):
+            prefetch(inputs, batch[min(i + 4, len(batch) - 1)] * n_inputs + j)
+        for j in range(n_inputs):
+            x[j] = (inputs[row, j] - scaling[2, j]) * scaling[3, j]
+        logit = np.float32(0)
+        for j in range(len(x)):
+            logit += x[j] * linear[j]
+        for at in range(0, n_units, WIDTH):
+            total = full_like(load(units, 0), 0)
+            for j in range(len(x)):
+                total = total + load(hidden, j * n_units + at) * x[j]
+            store(units, at, where(total > 0, total, 0))
+        for unit in range(n_units):
+            logit += units[unit] * output[unit]
+        error = np.float32((1 / (1 + np.exp(-logit)) - is_true[row]) * weight[row])
+        # Arithmetic on errors near the smallest numbers would be slow.
+        error *= np.float32(abs(error) > 1e-15)
+        for j in range(len(x)):
+            d_linear[j] += error * x[j]
+        for at in range(0, n_units, WIDTH):
+            store(d_output, at, load(d_output, at) + load(units, at) * error)
+            back = where(load(units, at) > 0, load(output, at) * error, 0)
+            for j in range(len(x)):
+                cell = j * n_units + at
+                store(d_hidden, cell, load(d_hidden, cell) + back * x[j])

@@ -1,6 +1,5 @@
 """The default second stage: a logistic regression, corrected by one hidden layer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..._execution.threads import map_row_ranges, stop_if_cancelled
-from ..._kernels.ensemble import network_logits
+from ..._kernels.ensemble import network_gradient, network_logits
 from ..._kernels.rows import read_only
 from ...persistence import Saveable
 from .._shared.logistic import fit_logistic
@@ -84,26 +83,23 @@ def fit_network(
     if is_true[used].sum() < _LEAST_POSITIVES:
         no_units = np.empty((len(linear), 0), np.float32)
         return Network(scaling, linear, no_units, no_units[0])
-    center, spread = mean.astype(np.float32), scale.astype(np.float32)
-
-    def design(pairs: np.ndarray) -> np.ndarray:
-        rows = np.ones((len(pairs), len(linear)), np.float32)
-        rows[:, :-1] = (inputs.take(used[pairs], axis=0) - center) / spread
-        return rows
-
-    return Network(scaling, *_descend(design, is_true[used], weight[used], linear, rng))
+    return Network(scaling, *_descend(inputs, is_true, weight, scaling, linear, rng))
 
 
 def _descend(
-    design: Callable[[np.ndarray], np.ndarray],
+    inputs: np.ndarray,
     is_true: np.ndarray,
     weight: np.ndarray,
+    scaling: np.ndarray,
     start: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Minimise the penalised log loss by Adam, with a rate that falls to zero."""
-    n_examples, n_inputs = len(is_true), len(start)
-    weight = (weight / weight[is_true].mean()).astype(np.float32)
+    used = np.flatnonzero(weight > 0)
+    n_examples, n_inputs = len(used), len(start)
+    weight = (weight / weight[used[is_true[used]]].mean()).astype(np.float32)
+    examples = read_only(inputs, np.float32), read_only(is_true, bool), weight
+    scaling = scaling.astype(np.float32)
     # All parameters are views of one array, so that one update serves them all.
     theta, gradient, momentum, square = np.zeros(
         (4, n_inputs + (n_inputs + 1) * _N_UNITS), np.float32
@@ -118,12 +114,8 @@ def _descend(
     n_steps = min(_EPOCHS * n_examples // _BATCH, _MOST_STEPS)
     for step in range(n_steps):
         stop_if_cancelled()
-        batch = rng.integers(n_examples, size=_BATCH)
-        x = design(batch)
-        units = np.maximum(x @ hidden, 0)
-        error = (expit(x @ linear + units @ output) - is_true[batch]) * weight[batch]
-        slopes[0][:], slopes[2][:] = error @ x, error @ units
-        slopes[1][:] = (x.T * error) @ np.sign(units) * output
+        batch, gradient[:] = used[rng.integers(n_examples, size=_BATCH)], 0
+        network_gradient(*examples, batch, scaling, (linear, hidden, output), slopes)
         gradient[n_inputs:] += _PENALTY * _BATCH / n_examples * theta[n_inputs:]
         momentum += 0.1 * (gradient - momentum)
         square += max(0.002, 1 / (step + 1)) * (gradient**2 - square)
