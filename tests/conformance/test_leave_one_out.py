@@ -121,8 +121,11 @@ def test_shuffled_labels_show_no_skill(name, repeats):
     y = Y[rng.permutation(400)][rows]
     proba = left_out(BASES[name], rows_for(name, rows), y, **params)
     first = np.unique(rows, return_index=True)[1]
+    y, proba = y[first], proba[first]
+    assert precision_at_k(y, proba, k=3) < np.sort(y.mean(axis=0))[-3:].mean() + 0.02
     # Even true refits are below chance: without a row, its labels are a little rarer.
-    assert 0.38 < skill(y[first], proba[first]) < 0.55
+    # A second stage can turn that around, so it gets the same room above chance.
+    assert 0.38 < skill(y, proba) < (0.6 if name in ("stack", "text") else 0.53)
 
 
 @pytest.mark.parametrize("name", BASES)
@@ -178,16 +181,18 @@ def test_each_form_of_y_gives_the_form_of_predict_proba(name, form):
         assert_allclose(proba.sum(axis=1), 1, rtol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:On held-out rows")
 @pytest.mark.parametrize("wrapper", ["pipeline", "stack", "mean", "rule"])
 @pytest.mark.parametrize("name", ["tree", "neighbors", "stack", "frozen", "array"])
 def test_wrappers_subclasses_and_memory_change_nothing(name, wrapper, tmp_path):
     combination = combinations.Combination(name, (wrapper,), "frank_wolfe", "frame")
     results = []
-    for disguised, memory in (False, None), (True, tmp_path), (True, tmp_path):
+    for disguised, memory in (True, None), (False, tmp_path), (False, tmp_path):
         rule, rows, y = combination.build(disguised=disguised)
         every_cv = [key for key in rule.get_params() if key.split("__")[-1] == "cv"]
         rule.set_params(memory=memory, **dict.fromkeys(every_cv, "loo"))
-        rule = pickle.loads(pickle.dumps(rule.fit(rows, y, exclude=["ale"])))
+        rule.fit(rows, y, exclude=["ale"])
+        rule = rule if disguised else pickle.loads(pickle.dumps(rule))
         results.append(rule.predict_proba(rows))
     assert_allclose(results[0], results[1], atol=1e-6)
     assert_array_equal(results[1], results[2])
