@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,10 @@ from .._neighbors import MultilabelNeighborsClassifier
 from .._shared.profiles import strongest
 from .._tree import LabelTreeClassifier
 from .encoder import Encoder, PretrainedMixin, encode
-from .ensemble import DEFAULT_FOLDS, Ensemble, Trainer
+from .ensemble import DEFAULT_FOLDS, Ensemble
 from .evidence import Evidence, Member, join_evidence
 from .matching import LabelTexts, MatchMember
+from .training import BaseTrainer, Trainer
 from .vectorizer import fit_vocabularies, vectorize
 
 
@@ -78,7 +78,7 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
     preprocessor : callable, default=None
         A function from string to string, such as a lemmatiser. It is applied to the
         rows and to the labels' texts, but not to what the encoder gets.
-    cv : float, int, splitter or iterable of splits, default=3
+    cv : float, int, "loo", splitter or iterable of splits, default=3
         Chooses the held-out rows, as in :class:`~skxmlc.StackedMultilabelClassifier`.
     n_jobs : int, default=None
         Number of threads. None means 1, and -1 means all cores. The model does not
@@ -231,39 +231,34 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         Y = indicator_matrix(labels[:, np.newaxis], len(texts), np.int8)
         data = replace(data, target=Target(data.target.Y, "sparse"))
 
-        def fit(
-            base: Estimator | None,
-            view: Matrix,
-            of_labels: CSR | None,
-            rows: np.ndarray | None,
-        ) -> Member:
-            own = replace(data, X=view)
-            own = own if rows is None else own.take(rows)
-            if base is None:
-                return MatchMember.of(
-                    self._label_texts, own.X, own.target.Y, own.weight
-                )
+        def trainer(
+            base: Estimator, view: Matrix, of_labels: CSR | None = None
+        ) -> Trainer:
+            extra = None
             if of_labels is not None:
-                own = Training(
-                    stack_rows([own.X, of_labels[has_words]]),
-                    Target(stack_rows([own.target.Y, Y[has_words]]), "sparse"),
-                    np.append(own.weight, np.ones(len(has_words))),
-                )
-            return BaseFitter(base, random_state=seed, is_member=True).fit(own)
+                own, ones = Target(Y[has_words], "sparse"), np.ones(len(has_words))
+                extra = Training(of_labels[has_words], own, ones)
+            fitter = BaseFitter(base, random_state=seed, is_member=True)
+            return BaseTrainer(fitter, replace(data, X=view), extra)
+
+        def count_matches(rows: np.ndarray | None) -> Member:
+            own = replace(data, X=X.matches)
+            own = own if rows is None else own.take(rows)
+            return MatchMember.of(self._label_texts, own.X, own.target.Y, own.weight)
 
         tree = LabelTreeClassifier(n_jobs=self.n_jobs)
         neighbors = MultilabelNeighborsClassifier(n_jobs=self.n_jobs)
         trainers: list[Trainer] = [
-            partial(fit, tree, X.words, words),
-            partial(fit, tree, X.pieces, pieces),
-            partial(fit, neighbors, X.words, None),
-            partial(fit, None, X.matches, None),
+            trainer(tree, X.words, words),
+            trainer(tree, X.pieces, pieces),
+            trainer(neighbors, X.words),
+            count_matches,
         ]
         if self._encoder is not None:
             # Among the labels' texts, the neighbours are the labels of nearest meaning.
             named = Training(vectors[n_rows:], Target(Y, "sparse"), np.ones(len(flat)))
             nearest = BaseFitter(neighbors, is_member=True).fit(named)
-            trainers += [partial(fit, neighbors, X.vectors, None), lambda _: nearest]
+            trainers += [trainer(neighbors, X.vectors), lambda _: nearest]
         return X, trainers
 
     def _evidence(
