@@ -12,6 +12,8 @@ from .jit import inlined, kernel
 from .simd import WIDTH, bits, full_like, load, store, where
 
 _STRIDE = np.uint64(WIDTH)
+# Further rounds of `margins_without` change next to nothing.
+_N_ROUNDS = 2
 
 
 @inlined
@@ -122,10 +124,10 @@ def descend_squared_hinge(
 
 
 @inlined
-def _inverse_curvature(curvature: np.ndarray, feature: int, own: Any) -> Any:
+def _slack(curvature: np.ndarray, feature: int, own: Any, overlap: Any) -> Any:
     """Return the inverse of a feature's entry in the Hessian, without a row's part."""
     others = load(curvature, feature * _STRIDE) - own
-    return 1 / (1 + where(others > 0, others, 0))
+    return 1 / (1 + where(others > 0, others, 0) * overlap)
 
 
 @kernel
@@ -140,7 +142,7 @@ def margins_without(
     prune: float,
     starts: np.ndarray,
     share: np.ndarray,
-    n_rounds: int,
+    overlaps: np.ndarray,
     curvature: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -153,12 +155,13 @@ def margins_without(
     The plain diagonal would make the step too short, since a row that resists one
     weight's change can be appeased by its other weights. So a run's stiffness, which is
     twice its cost, is divided by ``1 + stiffness * leverage``, as in the cavity method.
-    The two depend on each other, and are found in `n_rounds`. `curvature` is working
-    space: zeros in the shape of `weights`.
+    The two depend on each other, and are found in rounds. Features that come together
+    share their curvature, so each model multiplies it by its item of `overlaps`, except
+    for a row's last feature, the intercept. `curvature` is zeros, shaped as `weights`.
     """
-    zero = full_like(load(alpha, 0), 0)
+    zero, overlap = full_like(load(alpha, 0), 0), load(overlaps, 0)
     stiffness = np.zeros(len(share) * WIDTH, np.float32)
-    for step in range(n_rounds + 1):
+    for step in range(_N_ROUNDS + 1):
         for run in range(len(share)):
             pull = full = matters = total = zero
             for row in range(starts[run], starts[run + 1]):
@@ -170,24 +173,22 @@ def margins_without(
                 continue
             start, stop = indptr[starts[run]], indptr[starts[run] + 1]
             old, at = load(stiffness, run * WIDTH), run * WIDTH
-            own = old * share[run]
-            if step == n_rounds:
-                for i in range(start, stop):
-                    slack = _inverse_curvature(
-                        curvature, indices[i], own * data[i] ** 2
-                    )
-                    new = load(weights, indices[i] * _STRIDE) - pull * data[i] * slack
-                    total = total + where(_absolute(new) > prune, new, 0) * data[i]
+            own, is_last = old * share[run], step == _N_ROUNDS
+            # Runs that lose only a share have equal features, and stiffen each other.
+            for i in range(start, stop if is_last or share[run] == 1 else start):
+                factor = overlap if i + np.uint64(1) < stop else zero + 1
+                move = (
+                    _slack(curvature, indices[i], own * data[i] ** 2, factor) * data[i]
+                )
+                if is_last:
+                    move = load(weights, indices[i] * _STRIDE) - pull * move
+                    move = where(_absolute(move) > prune, move, 0)
+                total = total + move * data[i]
+            if is_last:
                 store(out, at, where(matters > 0, total, load(out, at)))
                 continue
-            # Runs that lose only a share have equal features, and stiffen each other.
-            for i in range(start, stop if share[run] == 1 else start):
-                slack = _inverse_curvature(curvature, indices[i], own * data[i] ** 2)
-                total = total + slack * data[i] ** 2
             new = full / (1 + full * total)
             store(stiffness, at, new)
             for i in range(start, stop):
-                cell = indices[i] * _STRIDE
-                store(
-                    curvature, cell, load(curvature, cell) + (new - old) * data[i] ** 2
-                )
+                cell, change = indices[i] * _STRIDE, (new - old) * data[i] ** 2
+                store(curvature, cell, load(curvature, cell) + change)

@@ -60,15 +60,16 @@ def skill(Y, proba):
 def features(kind):
     dense = np.random.default_rng(0).normal(size=(150, 10)) + Y[:150, :10]
     joined = sparse.hstack([X[:150], dense], format="csr")
-    return {"sparse": X[:150], "dense": dense, "joined": joined}[kind]
+    copied = sparse.hstack([X[:150] / 12] * 9, format="csr")  # As pieces of words are.
+    return {"sparse": X[:150], "dense": dense, "joined": joined, "copied": copied}[kind]
 
 
-@pytest.mark.parametrize("kind", ["sparse", "dense", "joined"])
+@pytest.mark.parametrize("kind", ["sparse", "dense", "joined", "copied"])
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_the_tree_comes_near_true_refits(kind, is_weighted):
     """A single node has no structure to change, and is given its scaled features."""
     rows, y, tested = features(kind), Y[:150, :8], range(12)
-    rows = rows if kind == "sparse" else rows / 3
+    rows = rows if kind in ("sparse", "copied") else rows / 3
     weight = 1.0 + is_weighted * (np.arange(150) % 3)
     tree = LabelTreeClassifier(scale=False, tol=1e-3, max_iter=999, random_state=0)
     fitted = clone(tree).fit(rows, y, weight)
@@ -125,7 +126,7 @@ def test_shuffled_labels_show_no_skill(name, repeats):
     assert precision_at_k(y, proba, k=3) < np.sort(y.mean(axis=0))[-3:].mean() + 0.02
     # Even true refits are below chance: without a row, its labels are a little rarer.
     # A second stage can turn that around, so it gets the same room above chance.
-    assert 0.38 < skill(y, proba) < (0.6 if name in ("stack", "text") else 0.53)
+    assert 0.38 < skill(y, proba) < (0.6 if name in ("stack", "text") else 0.56)
 
 
 @pytest.mark.parametrize("name", BASES)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -30,7 +31,7 @@ from .._shared.columns import columns_to_keep, narrow
 from .._shared.repeats import Units, count_pieces, distinct_rows, often_repeated_groups
 from .balance import balanced
 from .clustering import label_centroids, tree_shape
-from .corrections import Corrections
+from .corrections import Corrections, fit_overlap
 from .features import JoinedScaling, design_matrix, design_rows, fit_scaling
 from .growing import grow_tree
 from .jobs import send_rows
@@ -297,18 +298,13 @@ class LabelTreeClassifier(CandidateClassifier):
         square_norm = np.add.reduceat(X.data**2, X.indptr[:-1])
         # Repeated rows determine probabilities more precisely, so solve more precisely.
         tol /= np.sqrt(np.clip(weight.sum() / len(often_repeated), 1, _MANY_REPEATS))
-        of_pieces = units and Units(units.number[rows], units.share[rows], rows)
         problem = Problem(
-            Rows.of(X),
-            X.shape[1],
-            weight,
-            square_norm,
-            C,
-            tol,
-            max_iter,
-            prune,
-            of_pieces,
+            Rows.of(X), X.shape[1], weight, square_norm, C, tol, max_iter, prune
         )
+        if units:
+            of_pieces = Units(units.number[rows], units.share[rows], rows)
+            overlap = fit_overlap(X, of_pieces.number, C)
+            problem = replace(problem, units=of_pieces, overlap=overlap)
         centroids = label_centroids(X, Y, weight, n_threads) if len(shape) > 2 else None
         shared_X = send_rows(problem)
         for seed in seeds.tolist():

@@ -10,11 +10,40 @@ import numpy as np
 
 from ..._kernels.beam import CORRECTION
 from ..._kernels.linear import margins_without
+from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
+from ..._utils.types import CSR
 from .blocks import BlockSolver, Subset
 from .link import commonness
 
-_N_ROUNDS = 2
+# One overlap is tried in each lane, on a sample of rows that is cheap to solve exactly.
+_OVERLAPS = np.geomspace(0.5, 100, WIDTH, dtype=np.float32)
+_MOST_ROWS, _MOST_ENTRIES = 400, 200_000
+
+
+def fit_overlap(X: CSR, unit: np.ndarray, C: float) -> float:
+    """Find how many features act as one, as the pieces of a word do.
+
+    A diagonal Hessian cannot see that, and would correct far too much. The overlap is
+    the factor on it under which a sample of the rows has its exact mean leverage.
+    """
+    rows = np.flatnonzero(np.diff(unit, prepend=-1))
+    size = np.clip(_MOST_ENTRIES * X.shape[0] // X.nnz, 32, _MOST_ROWS)
+    rows, C = rows[:: -(-len(rows) // size)], min(max(C, 1e-6), 1e6)
+    sample, ridge, n = X[rows].astype(np.float64), 0.5 / C, len(rows)
+    values, vectors = np.linalg.eigh((sample @ sample.T).toarray())
+    exact = np.mean(1 / (vectors**2 @ (1 / (values.clip(0) + ridge))) - ridge)
+
+    # From weights of 0, a pull of 1 leaves minus the leverage as the margin.
+    subset = Subset.of(Rows.of(X), X.shape[1], rows)
+    weights, curvature = subset.zero_weights(2 * WIDTH)
+    ones, out = np.ones((n, WIDTH), np.float32), np.zeros(n * WIDTH, np.float32)
+    fitted = *subset.rows, ones, np.full(n, C), ones, weights, 0.0
+    margins_without(*fitted, np.arange(n + 1), np.ones(n), _OVERLAPS, curvature, out)
+    logs = np.log(_OVERLAPS)
+    # The last term chooses 1 where the overlap makes no difference.
+    excess = out.reshape(n, WIDTH).mean(axis=0) + exact * (1 + 1e-4 * logs)
+    return float(np.exp(np.interp(0, excess, logs).round(2)))
 
 
 class Corrections(NamedTuple):
@@ -55,6 +84,7 @@ class Corrector:
         self,
         solver: BlockSolver,
         prune: float,
+        overlap: float,
         positives: tuple[np.ndarray, np.ndarray],
         child_weight: np.ndarray,
     ) -> np.ndarray:
@@ -62,7 +92,8 @@ class Corrector:
         margins = np.full(len(self.unit) * WIDTH, np.nan, np.float32)
         fitted = *self.subset.rows, solver.signs, solver.cost, *solver.solution, prune
         (curvature,) = self.subset.zero_weights(WIDTH)
-        margins_without(*fitted, self.starts, self.share, _N_ROUNDS, curvature, margins)
+        overlaps = np.full(WIDTH, overlap, np.float32)
+        margins_without(*fitted, self.starts, self.share, overlaps, curvature, margins)
         cells, (row, lane) = np.flatnonzero(~np.isnan(margins)), positives
         at = cells.searchsorted(self.run_of[row] * WIDTH + lane)
         run, lane = cells // WIDTH, cells % WIDTH

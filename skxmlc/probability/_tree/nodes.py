@@ -34,6 +34,7 @@ class Problem:
     prune: float
     # With these, each model is also corrected for leaving a unit of the rows out.
     units: Units | None = None
+    overlap: float = 1.0
     # Each tree holds out its own rows, and sets these two.
     held_out: np.ndarray = field(default_factory=partial(np.empty, 0, bool))
     link_weight: np.ndarray = field(default_factory=partial(np.empty, 0))
@@ -96,7 +97,7 @@ def fit_blocks(
     # Shares of the node's weight: among all its rows, and among those not held out.
     shares = np.array([weight, weight * ~is_held_out])
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    units = problem.units
+    units, settings = problem.units, (problem.prune, problem.overlap)
     correct = units and Corrector(
         subset, units.number[rows], units.share[rows], shares[0]
     )
@@ -131,7 +132,7 @@ def fit_blocks(
             w.take(large),
             commonness(share),
             examples,
-            correct(solver, problem.prune, (row, lane), share) if correct else _NONE,
+            correct(solver, *settings, (row, lane), share) if correct else _NONE,
             *outcome,
         )
 
