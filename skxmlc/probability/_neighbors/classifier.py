@@ -173,9 +173,12 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
     def _unit_rows(self, X: Any) -> Any:
         return unit_rows(X if self._balance is None else self._balance.apply(X))
 
-    def _vote(self, X: Matrix, voters: Voters, own: np.ndarray | None = None) -> Vote:
+    def _vote(
+        self, X: Matrix, voters: Voters | None = None, own: np.ndarray | None = None
+    ) -> Vote:
         """Let the neighbours of checked rows vote. For `own`, see `replace_own`."""
         k = self._checked_n_neighbors() + (own is not None)
+        voters = voters or self._voters
 
         def search(batch: Matrix, own: np.ndarray | None) -> Vote:
             found = self._index.search(self._unit_rows(narrow(batch, self._columns)), k)
@@ -188,7 +191,7 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
 
     def _candidates(self, X: Samples, request: Request | None = None) -> CSR:
         X = self._check_X(X, reset=False)
-        return self._finished(self._vote(X, self._voters)[0])
+        return self._finished(self._vote(X)[0])
 
     def _finished(self, proba: CSR) -> CSR:
         if not self._multiclass:
@@ -215,7 +218,7 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         if self._centroids is None:
             return super()._pair_signals(X)
         X = self._check_X(X, reset=False)
-        vote = self._vote(X, self._voters)
+        vote = self._vote(X)
         return vote[0], partial(self._signals, X, vote, self._centroids)
 
     def _recall(self, data: Training, vote: Vote, train: np.ndarray) -> Recall:
