@@ -12,6 +12,7 @@ from ._core.top_k import top_k
 from .datasets import load_xc, make_long_tail_classification
 from .metrics import report_at_k
 from .model_selection import MultilabelStratifiedKFold
+from .objectives import Exposure
 from .optimize import predict_batch
 from .probability import (
     LabelTreeClassifier,
@@ -55,6 +56,7 @@ def warm_up() -> None:
     wide = sparse.csr_array(eta)
     wide.indices, wide.indptr = wide.indices.astype("i8"), wide.indptr.astype("i8")
     top_k(wide, 2)
+    predict_batch(eta, k=2, constraints=[Exposure(at_most=0.2)])
     list(MultilabelStratifiedKFold(3).split(X, Y))
     for dtype in np.float32, np.float64:
         load_xc(io.BytesIO(b"1 1 1\n0 0:0.5\n"), dtype=dtype)

@@ -9,12 +9,15 @@ from scipy import sparse
 from .._inputs.axis import LabelAxis, Labelled
 from .._inputs.checks import check_k, check_number, check_option
 from .._inputs.label_lists import read_label_lists
+from .._kernels.rows import Rows
 from .._utils.rows import select_rows
-from .._utils.sparse import entry_rows
+from .._utils.sparse import entry_rows, stored_values, with_values
 from .._utils.types import CSR, LabelLists, Matrix, Samples
 from .counting import with_probabilities
 from .exclusion import Exclusion
 from .ranking import Ranking, rank
+
+ORDERS = "rule", "proba"
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Request:
     ) -> "Request":
         """Validate the arguments, as `ranked_labels` describes them, and then draw."""
         k = check_k(k, labels.size or 0)
-        by_proba = check_option(order, "order", ("rule", "proba")) == "proba"
+        by_proba = check_option(order, "order", ORDERS) == "proba"
         if min_proba is not None:
             min_proba = check_number(min_proba, "min_proba", 0, 1)
         excluded, included = Exclusion.read(exclude, labels, n_rows), None
@@ -101,6 +104,18 @@ class Request:
         if first is None:
             return chosen
         return with_probabilities(first, proba, 0.0).then(chosen)
+
+    def arrange_scores(self, scores: Matrix, proba: Matrix) -> Matrix:
+        """Return scores with the same top k, in the order that `arrange` gives them."""
+        chosen, values = rank(scores, self.k), stored_values(scores).ravel()
+        sizes = np.diff(Rows.of(scores).indptr).astype(np.intp)
+        values = values - chosen.row_extremes(np.maximum, chosen.values, 0).repeat(
+            sizes
+        )
+        numbers = with_values(scores, np.arange(len(values), dtype=float))
+        entries = with_probabilities(self.arrange(chosen, proba), numbers, 0)
+        values[entries.values.astype(np.intp)] = self.k - entries.ranks()
+        return with_values(scores, values)
 
 
 class Ranker(Labelled):

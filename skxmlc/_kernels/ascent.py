@@ -54,13 +54,15 @@ class LabelCounts(NamedTuple):
 class Terms(NamedTuple):
     """The sum to maximise, ``weight * value + hit_worth * tp``, and its constraint.
 
-    A gain within `margin` is rounding error, and moves nothing.
+    A gain within `margin` is rounding error, and moves nothing. `caps` has the most
+    rows that each label may get, or is empty.
     """
 
     weight: np.ndarray
     hit_worth: float
     at_most: bool
     margin: float
+    caps: np.ndarray
 
 
 # Counts are never NaN. Telling the compiler so makes each minimum one instruction.
@@ -175,7 +177,7 @@ def sweep(
     Row i's choice is ``positions[slot_start[i]:slot_start[i + 1]]``.
     """
     (kind, u, v), (hits, count, value, positives, n_rows) = formula, counts
-    weight, hit_worth, at_most, margin = terms
+    weight, hit_worth, at_most, margin, caps = terms
     gains, old = np.empty(len(value)), np.empty(len(value), positions.dtype)
     slope, intercept = np.empty(len(value)), np.empty(len(value))
     spare = np.empty(len(value)), np.empty(len(value), np.uint32)
@@ -254,6 +256,12 @@ def sweep(
             write_gains(GMEAN, start, size)
         else:
             write_gains(HMEAN, start, size)
+
+        if len(caps):
+            for position in range(size):
+                j, _ = entry(start, position)
+                if count[j] >= caps[j]:
+                    gains[position] = -np.inf
 
         # A label that the row holds is worth what dropping it would lose.
         held = positions[slot_start[row] : slot_start[row + 1]]

@@ -105,6 +105,11 @@ _SECTIONS = {
         If positive, report progress.
     {label_names}
     {memory}""",
+    "order": """
+    order : {"rule", "proba"}, default="rule"
+        "proba" keeps the labels that the rule chose, and puts the likeliest first, in
+        `predict`, `decision_function` and so in scorers. Their scores are then k,
+        k - 1 and so on, and those of the other labels are at most 0.""",
     "attributes": """
     base_ : BaseAdapter
         The fitted base, with its transformers and its models.

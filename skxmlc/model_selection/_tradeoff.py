@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from .._core.decision import Decision
-from .._core.training import Training
 from .._execution.blocks import Block
 from .._inputs.checks import as_numbers, check_number, check_sample_weight
 from .._inputs.features import as_rows
@@ -19,7 +19,7 @@ from .._utils.docs import with_shared_docs
 from .._utils.pipelines import Unwrapped, transform, unwrap
 from .._utils.routing import requested_by
 from .._utils.sparse_structure import check_structure
-from .._utils.types import CSR, Estimator, Labels, Samples, Weights
+from .._utils.types import CSR, Estimator, LabelLists, Labels, Samples, Weights
 from ..objectives._combined import MetricLike
 from ..persistence import Saveable
 from ..probability._adapter.inspection import without_transformers
@@ -27,9 +27,10 @@ from ..probability._held_out import HeldOut, deal_rows
 from ..rules import FrankWolfeMacroClassifier
 from ..rules._guard import tune_or_keep_top_k
 from ..rules._top_k import reweighting
-from ..rules._tuning import Policy, Tuner, count_held_out, measure
+from ..rules._tuning import Policy, Tuner, measure
 
 _MACRO_WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
+_N_REFINEMENTS = 4
 # TopKClassifier's `label_weight` and `power`.
 _BASELINES = {
     "top-k": (None, 0.0),
@@ -137,6 +138,7 @@ def tradeoff_path(
     n_splits: int = 3,
     sample_weight: Weights = None,
     groups: ArrayLike | None = None,
+    exclude: LabelLists = None,
 ) -> TradeoffPath:
     """Trace precision@k against a macro metric, and fit a classifier for each point.
 
@@ -160,7 +162,8 @@ def tradeoff_path(
         Whatever `estimator` takes.
     {y}
     macro_weights : array-like of shape (n_points,), default=None
-        Numbers from 0 to 1; 0 is always added. By default the tenths, and 0.95.
+        Numbers from 0 to 1; 0 is always added. By default the tenths and 0.95, and
+        further weights wherever precision falls steeply between two of them.
     n_splits : int, default=3
         The number of parts, shuffled by the rule's `random_state`.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -168,6 +171,8 @@ def tradeoff_path(
         `groups`, only if they ask through metadata routing.
     groups : array-like of shape (n_samples,), default=None
         Rows of one group stay together, in the rule's `cv` and in the parts.
+    {exclude}
+        They are left out of the tuning, as in `fit`, and out of the curve.
 
     Returns
     -------
@@ -201,21 +206,26 @@ def tradeoff_path(
     model = unwrap(clone(estimator), without_transformers)
     metadata = {"sample_weight": sample_weight, "groups": groups}
     X = _fit_transformers(model, as_rows(X), y, **metadata)
-    fitter, data = model.classifier._prepare(X, y, **metadata)
+    fitter, data = model.classifier._prepare(X, y, exclude=exclude, **metadata)
     tuner, held_out = model.classifier._hold_out(fitter, data)
     model.classifier._finish(fitter)
     if model.classifier._reads_scores:
         check_row_order(X=X, y=y, **metadata)
+    left_out = _count_left_out(
+        tuner, held_out, n_splits, weights, macro_weights is None
+    )
+    weights = sorted(left_out)
     rules = [copy(model.classifier).set_params(macro_weight=w) for w in weights]
     # A copy, so that each use of the tuner draws from a RandomState what `fit` would.
-    policies = tune_or_keep_top_k(deepcopy(tuner), held_out, data, weights)
-    tuned = _count_left_out(tuner, held_out, data, n_splits, weights)
-    for i, (each, policy) in enumerate(zip(rules, policies, strict=True)):
-        each._keep(policy)
+    final = replace(tuner, random_state=deepcopy(tuner.random_state))
+    for each, policy in zip(
+        rules, tune_or_keep_top_k(final, held_out, weights), strict=True
+    ):
+        each._keep(policy, tuner.unfit_samplings(policy, held_out))
         if each.n_iter_ == 0:  # It kept plain top-k, which was tuned on no row.
-            (tuned[i],) = count_held_out([policy], held_out, len(data))
-    fixed = _baselines(tuner.decision, held_out.final_priors)
-    counts = np.concatenate([tuned, count_held_out(fixed, held_out, len(data))])
+            (left_out[each.macro_weight],) = tuner.count([policy], held_out)
+    fixed = tuner.count(_baselines(tuner.decision, held_out.final_priors), held_out)
+    counts = np.array([*map(left_out.get, weights), *fixed])
     estimators, k = list(map(model.ending_in, rules)), tuner.decision.k
     precision, macro, baselines = _points(counts, tuner.metric, k)
     return TradeoffPath(
@@ -246,9 +256,10 @@ def _fit_transformers(
 
 
 def _count_left_out(
-    tuner: Tuner, held_out: HeldOut, data: Training, n_splits: int, weights: list[float]
-) -> np.ndarray:
+    tuner: Tuner, held_out: HeldOut, n_splits: int, weights: list[float], refine: bool
+) -> dict[float, np.ndarray]:
     """Return each weight's counts, with each part of the rows tuned on the others."""
+    data = tuner.data
     part_of = deal_rows(held_out, data, n_splits, deepcopy(tuner.random_state))
     if (n_units := part_of.max() + 1) < n_splits:
         raise ValueError(
@@ -256,7 +267,24 @@ def _count_left_out(
             f"positive weight are held out, too few for n_splits={n_splits}. Lower "
             "n_splits, or give the rule a cv that holds out more."
         )
-    return reduce(np.add, tuner.cross_count(held_out, weights, part_of, n_splits))
+    counts: dict[float, np.ndarray] = {}
+    for _ in range(1 + refine * _N_REFINEMENTS):
+        if weights:
+            total = reduce(
+                np.add, tuner.cross_count(held_out, weights, part_of, n_splits)
+            )
+            counts.update(zip(weights, total, strict=True))
+            weights = _finer_weights({w: counts[w][0].sum() for w in sorted(counts)})
+    return counts
+
+
+def _finer_weights(hits: dict[float, float]) -> list[float]:
+    """Split each step that loses over 1% of precision, and over all steps before it."""
+    return [
+        float(f"{(low + high) / 2 if low else high / 4:.3g}")
+        for low, high in pairwise(hits)
+        if hits[low] - hits[high] > max(0.01 * hits[0], hits[0] - hits[low])
+    ]
 
 
 def _baselines(decision: Decision, priors: np.ndarray) -> list[Policy]:

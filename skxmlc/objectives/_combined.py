@@ -26,17 +26,25 @@ MetricLike: TypeAlias = str | Objective | Callable[..., ArrayLike]
 _LEAST_VALUE = 1e-4
 
 
-def _per_label_values(outer: "LabelWeighted | PowerMean", *rates: Rates) -> np.ndarray:
-    values = np.asarray(get_objective(outer.metric)(*rates))
-    if np.shape(values) != np.shape(rates[0]):
-        raise ValueError(
-            f"{type(outer).__name__} needs a metric with one value per label, but "
-            f"{outer.metric!r} gives one number for all."
-        )
-    return values
+class _Built(Objective):
+    """An objective that is built from another `metric`."""
+
+    metric: MetricLike
+
+    def _per_label_values(self, *rates: Rates) -> np.ndarray:
+        values = np.asarray(get_objective(self.metric)(*rates))
+        if np.shape(values) != np.shape(rates[0]):
+            raise ValueError(
+                f"{type(self).__name__} needs a metric with one value per label, but "
+                f"{self.metric!r} gives one number for all."
+            )
+        return values
+
+    def _counts_picks(self) -> bool:
+        return get_objective(self.metric)._counts_picks()
 
 
-class LabelWeighted(Objective):
+class LabelWeighted(_Built):
     """Another objective, with labels that matter unequally.
 
     The weights are scaled to a mean of 1, so the macro average becomes a weighted one.
@@ -68,7 +76,7 @@ class LabelWeighted(Objective):
 
     def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return one value per label."""
-        return self._scale(len(tp)) * _per_label_values(self, tp, fp, fn, tn)
+        return self._scale(len(tp)) * self._per_label_values(tp, fp, fn, tn)
 
     def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
@@ -119,7 +127,7 @@ def _pooled(*rates: Rates) -> np.ndarray:
     return np.reshape(rates, (4, -1)).mean(axis=1, keepdims=True)
 
 
-class PowerMean(Objective):
+class PowerMean(_Built):
     """``mean(values ** p) ** (1 / p)`` of a metric's values for the labels.
 
     p = 1 is the macro average, 0 the geometric mean and -1 the harmonic one. The lower
@@ -156,7 +164,7 @@ class PowerMean(Objective):
         return slopes * get_objective(self.metric).gradient(*rates)
 
     def _values(self, rates: np.ndarray) -> np.ndarray:
-        values = _per_label_values(self, *rates)
+        values = self._per_label_values(*rates)
         if (values < 0).any():
             raise ValueError(
                 f"PowerMean needs values >= 0, but {self.metric!r} gives "

@@ -121,6 +121,10 @@ class Objective(Saveable, BaseEstimator, ABC):
             gradient[:, constant] = np.outer([1, 1, 0, 0], slope)
         return gradient
 
+    def _counts_picks(self) -> bool:
+        """Tell whether the false positives that smoothing adds would pass for picks."""
+        return False
+
     def _is_per_label(self, n_labels: int) -> bool:
         """Tell whether each label has a value that depends on its own entries alone."""
         point, other = trial_rates(n_labels, 0), trial_rates(n_labels, 1)

@@ -224,3 +224,39 @@ class LinearGain(_Separable):
             raise ValueError("gain contains NaN or infinity. Use finite numbers.")
         (g_tn, g_fp), (g_fn, g_tp) = np.broadcast_to(gain, shape).transpose(1, 2, 0)
         return np.array([g_tp, g_fp, g_fn, g_tn], dtype=np.float64)
+
+
+class Coverage(_Separable):
+    """1 - (1 - tp - fp) ** n_rows: the chance that a label is picked at least once.
+
+    Its mean is the expected share of the labels that are shown, rightly or not.
+
+    Parameters
+    ----------
+    n_rows : float
+        The number of rows over which labels are to be covered.
+
+    Examples
+    --------
+    >>> from skxmlc.objectives import Coverage
+    >>> float(Coverage(n_rows=2)(tp=0.1, fp=0.4, fn=0.1, tn=0.4))
+    0.75
+    """
+
+    def __init__(self, n_rows: float) -> None:
+        self.n_rows = n_rows
+
+    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
+        """Return one value per label."""
+        return 1 - np.maximum(1 - tp - fp, 0) ** check_number(self.n_rows, "n_rows", 1)
+
+    def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
+        """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
+        slope = self.n_rows * np.maximum(1 - tp - fp, 0) ** (self.n_rows - 1)
+        return np.multiply.outer([1, 1, 0, 0], slope)
+
+    def _gain(self, rates: np.ndarray) -> np.ndarray:
+        return self.gradient(*rates)
+
+    def _counts_picks(self) -> bool:
+        return True

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from .._core.counting import expected_counts
-from .._core.decision import Decision, is_at_most
+from .._core.decision import Decision, is_at_most, linear_rule, optimal_rule
 from .._core.exclusion import Exclusion, without_excluded
 from .._core.ranking import Ranking
 from .._inputs.axis import LabelAxis
@@ -24,6 +24,7 @@ from .._utils.docs import with_shared_docs
 from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..objectives import Micro, Objective, get_objective
 from ..objectives._combined import NAMED, MetricLike
+from ..objectives._constraints import Constraints
 from ._batch_sweeps import (
     CompiledSweeps,
     NumPySweeps,
@@ -32,6 +33,8 @@ from ._batch_sweeps import (
     sweeps_for,
     without_weights,
 )
+from ._bounds import read_constraints
+from ._caps import assign, fill, read_caps
 from ._utility import Utility, check_finite
 
 _COVERAGE = "label_coverage"
@@ -52,6 +55,7 @@ def predict_batch(
     tol: float = 1e-6,
     random_state: Seed = None,
     exclude: LabelLists = None,
+    constraints: Constraints = None,
 ) -> Matrix:
     """Choose k labels per row to maximise a macro metric over this very batch.
 
@@ -93,6 +97,10 @@ def predict_batch(
     random_state : int, RandomState instance or None, default=None
         Seeds the starts and the order of the rows.
     {exclude}
+    constraints : list of Exposure, default=None
+        Hard caps: no label gets more than ``floor(at_most * n_samples)`` rows. A row
+        whose candidates are all taken is filled with labels that have room. Floors and
+        bounds on a sum of labels are refused.
 
     Returns
     -------
@@ -123,18 +131,24 @@ def predict_batch(
     check_row_order(proba=proba, exclude=exclude)
     names, proba = column_names(proba), check_probabilities(proba, "proba")
     n_rows, n_labels = proba.shape
-    excluded = Exclusion.read(exclude, LabelAxis(n_labels, names), n_rows)
+    axis = LabelAxis(n_labels, names)
+    excluded = Exclusion.read(exclude, axis, n_rows)
     decision = Decision(check_k(k, n_labels), at_most=at_most, excluded=excluded)
+    bounds = read_constraints(constraints, axis, decision.k)
+    caps = read_caps(bounds, proba.shape, decision) if bounds else None
     search = _Search(without_excluded(proba, excluded), decision, metric, macro_weight)
 
-    if search.pooled is not None:
-        best, n_init = search.best_cut(search.pooled), 1
-    else:
-        best = search.climb(search.top_k(), max_iter, tol, rng)
-    for _ in range(n_init - 1):
+    best = search.climb(search.top_k(), max_iter, tol, rng)
+    for _ in range(n_init - 1 if search.pooled is None else 0):
         result = search.climb(search.random(rng), max_iter, tol, rng)
         if result.utility - best.utility > _ROUNDING * abs(best.utility):
             best = result
+    counts = np.bincount(best.labels[best.labels >= 0], minlength=n_labels)
+    if caps is not None and (counts > caps).any():
+        start = search.within(caps, sparse.issparse(proba))
+        best = search.climb(start, max_iter, tol, rng)
+        if not at_most:
+            fill(best.labels.reshape(n_rows, -1), best.credit, caps, search.decision)
     if not best.converged:
         warnings.warn(
             f"predict_batch was still gaining after max_iter={max_iter} passes. Raise "
@@ -149,6 +163,7 @@ def predict_batch(
 
 class _Result(NamedTuple):
     labels: np.ndarray
+    credit: np.ndarray
     utility: float  # Up to a constant.
     converged: bool
 
@@ -172,13 +187,15 @@ class _Search:
 
         self.sweeps: CompiledSweeps | NumPySweeps
         self.pooled: Objective | None = None
+        self.utility: Utility | None = None
+        self.caps = np.empty(0)
         weight = np.ones(n_labels)
         if isinstance(metric, str):
             check_option(metric, "metric", [*NAMED, _COVERAGE])
         if metric == _COVERAGE:
             self.sweeps = CompiledSweeps(self.tally, COVERAGE)
         else:
-            utility = Utility(metric, macro_weight, k, n_labels)
+            self.utility = utility = Utility(metric, macro_weight, k, n_labels)
             if type(utility.objective) is Micro:
                 self.pooled = get_objective(utility.objective.metric)
             else:
@@ -212,6 +229,25 @@ class _Search:
         first = rng.random_sample(len(self.sizes)) * self.sizes
         return self._consecutive(first.astype(np.intp))
 
+    def within(self, caps: np.ndarray, can_fill: bool) -> np.ndarray:
+        """Keep to caps from now on, and return a start that does.
+
+        It is the optimum of a linear metric. For others it has the most expected hits.
+        """
+        n_rows, n_labels = self.proba.shape
+        self.caps, rule = caps, linear_rule(np.ones(n_labels))
+        if self.utility is not None and self.pooled is None:
+            positives, rules = self.tally.positives, []
+            for share in 0.3, 0.6:
+                hits, count = share * positives, share * (positives + n_rows) / 2
+                counts = confusion(hits, count, positives, n_rows)
+                rules.append(
+                    optimal_rule(self.utility.gradient(np.divide(counts, n_rows)))
+                )
+            rule = rules[0] if np.allclose(rules[0], rules[1], 1e-4, 0) else rule
+        decision = replace(self.decision, coef=rule)
+        return assign(self.proba, decision, caps, self.slot_start, can_fill)
+
     def climb(
         self,
         positions: np.ndarray,
@@ -220,29 +256,33 @@ class _Search:
         rng: np.random.RandomState,
     ) -> _Result:
         """Improve `positions`, pass after pass."""
+        if self.pooled is not None:
+            return self._best_cut(positions, self.pooled)
         labels, credit = self._look_up(positions)
         self.tally.hits[:] = self.tally.n_predicted[:] = 0
         self.sweeps.count_in(labels[labels >= 0], credit[labels >= 0])
-        has_choice = np.flatnonzero(self.sizes > (0 if self.at_most else self.k))
+        may_be_short = self.at_most or len(self.caps)
+        has_choice = np.flatnonzero(self.sizes > (0 if may_be_short else self.k))
         slots = Slots(positions, self.slot_start)
         for _ in range(max_iter):
             scale = np.abs(self.weight * self.tally.value).max() + self.hit_worth
-            terms = Terms(self.weight, self.hit_worth, self.at_most, _ROUNDING * scale)
+            margin = _ROUNDING * scale
+            terms = Terms(self.weight, self.hit_worth, self.at_most, margin, self.caps)
             order = rng.permutation(has_choice)
             moved, gain = self.sweeps.run(self.rows, order, slots, terms)
             if converged := not moved or abs(gain) < tol:
                 break
         labels, credit = self._look_up(positions)
         utility = self.weight @ self.tally.value + self.hit_worth * credit.sum()
-        return _Result(labels, utility, converged)
+        return _Result(labels, credit, utility, converged)
 
-    def best_cut(self, metric: Objective) -> _Result:
-        """Solve a micro average exactly, by cutting top-k at the best probability.
+    def _best_cut(self, positions: np.ndarray, metric: Objective) -> _Result:
+        """Solve a micro average, by cutting the likeliest labels at the best point.
 
         Such a metric sees only the number of choices and their hits, and for any number
         the likeliest choices have the most hits.
         """
-        labels, credit = self._look_up(self.top_k())
+        labels, credit = self._look_up(positions)
         if self.at_most:
             order = np.argsort(-credit, kind="stable")
             n_cells = np.prod(self.proba.shape, dtype=float)
@@ -257,7 +297,7 @@ class _Search:
             macro = self.weight.sum() * check_finite(values, "value")
             utility = macro + self.hit_worth * hits
             labels[order[utility.argmax() :]] = -1
-        return _Result(labels, 0.0, True)
+        return _Result(labels, credit, 0.0, True)
 
     def _look_up(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the labels at `positions`, with short rows filled, and their eta."""
@@ -268,7 +308,7 @@ class _Search:
         credit[held] = data[entries]
         if indices is not None:
             labels[held] = indices[entries]
-        if not self.at_most:
+        if not (self.at_most or len(self.caps)):
             self.decision.fill(labels.reshape(-1, self.k))
         return labels, credit
 

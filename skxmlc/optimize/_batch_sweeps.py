@@ -98,6 +98,8 @@ class NumPySweeps:
             new_value = self._values(new_hits, new_count)
             change = sign * (new_value[labels] - value[labels])
             gains = terms.weight[labels] * change + terms.hit_worth * p
+            if len(terms.caps):
+                gains[(new_count > terms.caps)[labels]] = -np.inf
 
             moved, gain = ascent.choose(gains, held, terms.at_most, terms.margin, spare)
             if moved:

@@ -1,7 +1,7 @@
-"""Frank-Wolfe over the confusion tensors that classifiers with a budget can reach."""
+"""Frank-Wolfe on a user's arrays."""
 
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse
@@ -9,16 +9,13 @@ from scipy import sparse
 from .._core.decision import (
     Decision,
     is_at_most,
-    linear_rule,
     most_frequent,
-    optimal_rule,
 )
 from .._execution.blocks import Block, split_rows
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_lazy_matrix,
     check_n_jobs,
-    check_number,
     check_probabilities,
     check_sample_weight,
 )
@@ -28,49 +25,14 @@ from .._inputs.names import column_names
 from .._inputs.target import Target
 from .._utils.types import CSR, Labels, MatrixLike, Weights
 from ..objectives._combined import MetricLike
-from ..persistence import Saveable
-from ._line_search import line_search
+from ..objectives._constraints import Constraints
+from ._ascent import FrankWolfeResult, Stopping
+from ._bounds import Bound, read_constraints
+from ._confidence import Count, with_margins
+from ._constrained import Solution, solve
 from ._mixture import Mixture
 from ._sample import TuningSample, check_smoothing
 from ._utility import Utility
-
-# A mixture with more (rule, label) pairs than this, 16 MB of them, is pruned.
-_LARGE_MIXTURE, _MAX_PRUNING_LOSS = 2**20, 1e-4
-
-
-@dataclass(frozen=True)
-class FrankWolfeResult(Saveable):
-    """What `frank_wolfe` found.
-
-    Attributes
-    ----------
-    mixture : Mixture
-        The rules with a positive weight.
-    rule_objectives : ndarray of shape (n_rules,)
-        The objective that each of those rules reaches alone.
-    objective_history : ndarray of shape (n_iter + 1,)
-        The objective of plain top-k, then that after each iteration.
-    duality_gap : float
-        The slope of the objective from `mixture` toward the next rule. It bounds the
-        distance to the optimum only if the metric is concave and the counts are those
-        expected under the probabilities. Otherwise it is a diagnostic, and can be
-        negative. If the mixture was pruned, what that cost is added.
-    n_iter : int
-        The number of iterations run.
-
-    Examples
-    --------
-    >>> from skxmlc.optimize import frank_wolfe
-    >>> result = frank_wolfe([[0.9, 0.1], [0.6, 0.4]], [[1, 0], [0, 1]], k=1)
-    >>> result.objective_history[[0, -1]].round(3)
-    array([0.333, 1.   ])
-    """
-
-    mixture: Mixture
-    rule_objectives: np.ndarray
-    objective_history: np.ndarray
-    duality_gap: float
-    n_iter: int
 
 
 def frank_wolfe(
@@ -87,6 +49,7 @@ def frank_wolfe(
     tol: float = 1e-6,
     n_jobs: int | None = None,
     verbose: int = 0,
+    constraints: Constraints = None,
 ) -> FrankWolfeResult:
     """Find the mixture of linear rules that maximises a macro metric at k.
 
@@ -123,6 +86,8 @@ def frank_wolfe(
         Number of threads. None means 1, and -1 means all cores.
     verbose : int, default=0
         If positive, print a line per iteration.
+    constraints : list of AtLeast and Exposure, default=None
+        What the mixture must meet on these rows, in expectation over its draws.
 
     Returns
     -------
@@ -137,22 +102,55 @@ def frank_wolfe(
     Mixture(1 rules, 2 labels)
     """
     check_n_jobs(n_jobs)
-    check_stopping(max_iter, tol)
+    stopping = Stopping.read(max_iter, tol, verbose)
     check_scores(proba, "proba")
     check_row_order(y_true=y_true, proba=proba, sample_weight=sample_weight)
     Y = _in_columns_of(proba, y_true, n_jobs)
     weight = as_row_counts(check_sample_weight(sample_weight, Y.shape[0]))
     utility = Utility(metric, macro_weight, k, Y.shape[1])
+    axis = LabelAxis(Y.shape[1], column_names(proba))
+    bounds = read_constraints(constraints, axis, utility.k)
     decision = Decision(utility.k, at_most=is_at_most(budget), n_jobs=n_jobs)
     blocks = (
         split_rows(Block.of(proba, Y, weight)).map(_checked, n_jobs).threaded(n_jobs)
     )
-    shrinkage, damping = check_smoothing(smoothing)
-    # Without any true label, any shrinkage replaces all outcomes by probabilities.
-    sample = TuningSample(blocks, decision, shrinkage + (y_true is None), damping)
+    amounts = check_smoothing(smoothing)
+    sample = TuningSample(blocks, decision, *amounts, has_truth=y_true is not None)
     frequencies = sample.positives if y_true is None else label_priors(Y, weight)
     sample.decision = replace(decision, fallback=most_frequent(frequencies, utility.k))
-    return maximize(utility, sample, max_iter, tol, verbose)
+
+    def deal(n_parts: int) -> np.ndarray:
+        if y_true is None:
+            raise ValueError("A constraint with a confidence needs y_true.")
+        part_of, rows = np.full(len(weight), -1), np.flatnonzero(weight)
+        part_of[rows] = np.random.default_rng(0).permutation(len(rows)) % n_parts
+        return part_of
+
+    def tune(bounds: list[Bound], rows: np.ndarray) -> tuple[Solution, Count]:
+        some = TuningSample(blocks.map(_only, rows), sample.decision, *amounts)
+        solution = solve(utility, bounds, some, replace(stopping, verbose=0))
+        return solution, partial(_count_part, sample, solution.result.mixture)
+
+    solution = solve(utility, with_margins(bounds, deal, tune), sample, stopping)
+    solution.require_bounds()
+    return solution.result
+
+
+def _only(block: Block, keep: np.ndarray) -> Block:
+    """Keep the marked rows. A block may not be empty, so its first row stays too."""
+    keep = keep[block.rows]
+    return block._replace(weight=block.weight * keep).take(
+        np.union1d(0, keep.nonzero())
+    )
+
+
+def _count_part(
+    whole: TuningSample, mixture: Mixture, rows: np.ndarray
+) -> list[np.ndarray]:
+    part = TuningSample(whole.blocks.map(_only, rows), whole.decision)
+    each = zip(mixture.weights, mixture.coef[:, np.newaxis], strict=True)
+    rates = reduce(np.add, (weight * part.rates(rule) for weight, rule in each))
+    return [part.total * rates, part.total * part.rates(None)]
 
 
 def _in_columns_of(proba: MatrixLike, y_true: Labels | None, n_jobs: int | None) -> CSR:
@@ -168,76 +166,3 @@ def _in_columns_of(proba: MatrixLike, y_true: Labels | None, n_jobs: int | None)
 
 def _checked(block: Block, n_jobs: int | None) -> Block:
     return block._replace(matrix=check_probabilities(block.matrix, "proba", n_jobs))
-
-
-def check_stopping(max_iter: int, tol: float) -> None:
-    """Validate the parameters that end the search."""
-    check_number(max_iter, "max_iter", 1, integer=True)
-    check_number(tol, "tol", 0)
-
-
-def maximize(
-    utility: Utility, sample: TuningSample, max_iter: int, tol: float, verbose: int
-) -> FrankWolfeResult:
-    """Run Frank-Wolfe from plain top-k, on validated input."""
-    rules = [linear_rule(np.ones(len(sample.positives)))]
-    weights = np.ones(1)
-    # A sum over labels needs no damping, and would get that of them all.
-    is_damped = not utility.pools_labels(len(sample.positives))
-    rates = sample.rates(None, is_damped)
-    history = [utility(rates)]
-    alone = [rates]
-
-    while True:
-        gain = utility.gradient(rates)
-        rule = optimal_rule(gain)
-        toward = sample.rates(rule, is_damped)
-        gap = float((gain * (toward - rates)).sum())
-        if len(history) > max_iter:
-            break  # The last pass only measured the final mixture's gap.
-        step, value = line_search(utility.between(rates, toward))
-        # A gain within rounding error is none, even at tol=0.
-        improved = value - history[-1] > max(tol, 1e-14 * abs(value))
-        history.append(value if improved else history[-1])
-        if verbose:
-            print(
-                f"[Frank-Wolfe] iteration {len(history) - 1}: objective "
-                f"{history[-1]:.6f}, step {step * improved:.4f}, gap {gap:.2e}"
-            )
-        if not improved:
-            break
-        rates = (1 - step) * rates + step * toward
-        weights = np.append((1 - step) * weights, step)
-        rules.append(rule)
-        alone.append(toward)
-        if step == 1:
-            weights, rules, alone = weights[-1:], rules[-1:], alone[-1:]
-
-    if len(rules) * rates.shape[1] > _LARGE_MIXTURE:
-        floor = history[-1] - min(100 * tol, _MAX_PRUNING_LOSS)
-        weights, rates = _prune(utility, weights, alone, rates, floor)
-        gap += history[-1] - utility(rates)
-    kept = np.flatnonzero(weights)
-    coef = np.concatenate([rules[i] for i in kept])
-    mixture = Mixture(coef[..., 0], coef[..., 1], weights[kept])
-    objectives = np.array([utility(alone[i]) for i in kept])
-    return FrankWolfeResult(
-        mixture, objectives, np.array(history), gap, len(history) - 1
-    )
-
-
-def _prune(
-    utility: Utility,
-    weights: np.ndarray,
-    alone: list[np.ndarray],
-    rates: np.ndarray,
-    floor: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Drop each rule, worst first, unless that takes the objective below `floor`."""
-    for r in np.argsort([utility(each) for each in alone])[:-1]:
-        others = weights * (np.arange(len(weights)) != r)
-        others /= others.sum()
-        without = reduce(np.add, (others[i] * alone[i] for i in np.flatnonzero(others)))
-        if utility(without) >= floor:
-            weights, rates = others, without
-    return weights, rates

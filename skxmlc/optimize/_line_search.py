@@ -1,9 +1,9 @@
-"""The best step in [0, 1], for functions that need not be concave."""
+"""The best step in [0, 1], or weights of several points, for any smooth function."""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 
 # Denser toward both ends, where ratios with small denominators change fastest.
 _GRID = np.concatenate(
@@ -35,3 +35,31 @@ def line_search(function: Callable[[float], float]) -> tuple[float, float]:
         if -found.fun > best_value:
             best_step, best_value = found.x, -found.fun
     return float(best_step), float(best_value)
+
+
+def minimize_on_simplex(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    start: np.ndarray,
+    n_steps: int,
+) -> np.ndarray:
+    """Improve weights that sum to 1, given a loss with its gradient."""
+    value, slopes = loss(start)
+    unit = start @ slopes - slopes.min()  # What a step can gain, to the first order.
+    if not unit > 1e-12 * abs(value):
+        return start
+
+    def scaled(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        its_value, its_slopes = loss(weights / weights.sum())
+        return (its_value - value) / unit, (its_slopes - weights @ its_slopes) / unit
+
+    found = minimize(
+        scaled,
+        start,
+        jac=True,
+        method="SLSQP",
+        bounds=[(0, None)] * len(start),
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1, "jac": np.ones_like},
+        options={"maxiter": n_steps, "ftol": 1e-6},
+    )
+    weights = np.where(found.x > 1e-9, found.x, 0)
+    return weights / weights.sum() if found.fun < 0 else start

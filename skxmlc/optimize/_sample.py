@@ -1,8 +1,10 @@
 """The held-out rows that Frank-Wolfe tunes on."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from .._core.counting import (
     complete_confusion,
@@ -16,6 +18,8 @@ from .._core.exclusion import without_excluded
 from .._execution.blocks import Block, Blocks
 from .._inputs.checks import check_number, check_option
 from .._inputs.label_matrix import label_counts
+from .._utils.sparse import with_values
+from ._utility import Utility
 
 _AUTO_SMOOTHING, _SHRINKAGE_PER_ROW = 3.0, 30.0
 
@@ -42,20 +46,28 @@ def _count_surplus(block: Block) -> tuple[np.ndarray]:
 
 
 def _count_rule(
-    block: Block, decision: Decision, expected_share: np.ndarray | None
+    block: Block, decision: Decision, expected_share: np.ndarray | None, both: bool
 ) -> tuple:
     decision = replace(decision, excluded=block.excluded)
     chosen = decision.choose(block.matrix)
     hits = find_hits(chosen, block.Y, decision.n_jobs)
-    counts = count_chosen(hits, block.weight, block.Y.shape[1])
+    observed = counts = count_chosen(hits, block.weight, block.Y.shape[1])
     if expected_share is not None:
         # Counting twice and blending by label spares a look-up for each choice.
         credit = np.where(chosen.values >= 0, chosen.values, hits.values)
         expected = count_chosen(
             hits._replace(values=credit), block.weight, block.Y.shape[1]
         )
-        counts += expected_share * (expected - counts)
-    return tuple(counts)
+        counts = observed + expected_share * (expected - observed)
+    return (counts, observed) if both else (counts,)
+
+
+def _count_candidates(block: Block) -> tuple[np.ndarray]:
+    """Return the total weight of the rows in which each label can be chosen."""
+    proba = without_excluded(block.matrix, block.excluded)
+    if not sparse.issparse(proba):
+        return (np.full(proba.shape[1], block.weight.sum()),)
+    return (label_counts(with_values(proba, np.ones(proba.nnz)), block.weight),)
 
 
 class TuningSample:
@@ -64,6 +76,8 @@ class TuningSample:
     With `shrinkage` s, a label with c positives has the share s / (s + c) of each
     outcome replaced by its probability, in the rows where it is a candidate. `damping`
     is added to each label's fp and fn. Both are in rows, so both fade as c grows.
+    Without `has_truth`, all counts are those expected. A label that `is_known` from
+    other rows is not new, even if these lack it.
     """
 
     def __init__(
@@ -72,20 +86,62 @@ class TuningSample:
         decision: Decision,
         shrinkage: float = 0.0,
         damping: float = 0.0,
+        has_truth: bool = True,
+        is_known: np.ndarray | bool = False,
     ) -> None:
         self.blocks, self.decision, self.damping = blocks, decision, damping
         self.positives, self.total = blocks.sum(_count_positives)
+        self.true_positives, self.has_truth = self.positives, has_truth
         self.expected_share = None
-        if shrinkage:
+        # Without any true label, any shrinkage replaces all outcomes by probabilities.
+        if shrinkage := shrinkage + (not has_truth):
             self.expected_share = shrinkage / (shrinkage + self.positives)
             surplus = self.expected_share * blocks.sum(_count_surplus)[0]
             self.positives = np.clip(self.positives + surplus, 0, self.total)
+        self.is_new = (self.positives == 0) & np.logical_not(is_known)
+        if self.is_new.any():
+            self.is_new &= self.candidates == 0
+
+    @cached_property
+    def candidates(self) -> np.ndarray:
+        """The share of the rows in which each label can be chosen."""
+        return self.blocks.sum(_count_candidates)[0] / self.total
+
+    def gain(self, utility: Utility, rates: np.ndarray) -> np.ndarray:
+        """Return the gradient, in which a new label is taken for a typical one.
+
+        One with neither a positive nor a candidate would pass for the rarest of all.
+        """
+        if self.is_new.all() or not self.is_new.any():
+            return utility.gradient(rates)
+
+        def typical(values: np.ndarray) -> np.ndarray:
+            median = np.median(values[:, ~self.is_new], axis=1, keepdims=True)
+            return np.where(self.is_new, median, values)
+
+        if utility.is_per_label:  # Then the label keeps its own weight in the metric.
+            return utility.gradient(typical(rates))
+        return typical(utility.gradient(rates))
 
     def rates(self, coef: np.ndarray | None, is_damped: bool = True) -> np.ndarray:
         """Return a rule's ``tp, fp, fn, tn`` as shares. None is top-k."""
+        return self._smoothed(self._count(coef, False)[0], is_damped)
+
+    def both_rates(self, coef: np.ndarray | None, is_damped: bool) -> np.ndarray:
+        """Stack a rule's `rates` and those that are observed, without smoothing."""
+        counts, (tp, fp) = self._count(coef, True)
+        observed = (
+            complete_confusion(tp, fp, self.true_positives, self.total) / self.total
+        )
+        plain = observed if self.has_truth else self._smoothed(counts, False)
+        return np.array([self._smoothed(counts, is_damped), plain])
+
+    def _count(self, coef: np.ndarray | None, both: bool) -> tuple:
         decision = replace(self.decision, coef=coef)
-        tp, fp = self.blocks.sum(_count_rule, decision, self.expected_share)
-        counts = complete_confusion(tp, fp, self.positives, self.total)
+        return self.blocks.sum(_count_rule, decision, self.expected_share, both)
+
+    def _smoothed(self, chosen: np.ndarray, is_damped: bool) -> np.ndarray:
+        counts = complete_confusion(chosen[0], chosen[1], self.positives, self.total)
         counts[1:3] += self.damping * is_damped
         counts /= self.total + 2 * self.damping * is_damped
         return counts

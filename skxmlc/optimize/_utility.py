@@ -35,13 +35,18 @@ class Utility:
     def __call__(self, rates: np.ndarray) -> float:
         return self._blend(rates[0].sum(), self.objective._value(rates))
 
-    def pools_labels(self, n_labels: int) -> bool:
-        """Tell whether the metric looks only at the sum of the labels' matrices."""
-        if self.is_per_label or isinstance(self.objective, Micro):
-            return not self.is_per_label
+    def is_damped(self, n_labels: int) -> bool:
+        """Tell whether smoothing may add errors to each label.
+
+        A sum over labels needs none, and would get those of them all.
+        """
+        if self.objective._counts_picks() or isinstance(self.objective, Micro):
+            return False
+        if self.is_per_label:
+            return True
         rates = trial_rates(n_labels)
         even = np.repeat(rates.mean(axis=1, keepdims=True), n_labels, axis=1)
-        return bool(np.isclose(self.objective(*rates), self.objective(*even), 1e-12, 0))
+        return not np.isclose(self.objective(*rates), self.objective(*even), 1e-12, 0)
 
     def between(self, start: np.ndarray, end: np.ndarray) -> Callable[[float], float]:
         """Return the utility as a function of the step from `start` to `end`."""

@@ -124,6 +124,19 @@ def _keep_old_reading(state: dict[str, Any]) -> None:
     state.update(named={}, is_legacy=True)
 
 
+def _add_order(state: dict[str, Any]) -> None:
+    state.setdefault("order", "rule")
+    if "base_" in state:
+        state["_order"] = "rule"
+
+
+def _add_constraints(state: dict[str, Any]) -> None:
+    _add_order(state)
+    state.setdefault("constraints", None)
+    if "base_" in state:
+        state["constraint_values_"], state["_unfit_samplings"] = [], ()
+
+
 # Keyed by the format that the step starts from, and the class's present name.
 STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
     (1, "LabelTreeClassifier"): _adding("_columns", beside="_trees"),
@@ -141,6 +154,9 @@ STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
     (2, "Ensemble"): _open_members,
     (2, "TextEnsembleClassifier"): _add_encoder,
     (2, "Vocabulary"): _keep_old_reading,
+    (2, "TopKClassifier"): _add_order,
+    (2, "FrankWolfeMacroClassifier"): _add_constraints,
+    (2, "FrankWolfeResult"): _adding("constraint_values", ()),
 }
 
 # A class's former names, each with its present one. Leading underscores do not count.

@@ -25,7 +25,9 @@ from .._utils.types import (
     Seed,
 )
 from ..objectives._combined import MetricLike
-from ..optimize._frank_wolfe import check_stopping
+from ..objectives._constraints import Constraint, Constraints, listed
+from ..optimize._ascent import Stopping
+from ..optimize._bounds import read_constraints
 from ..optimize._mixture import RandomStream
 from ..optimize._sample import check_smoothing
 from ..optimize._utility import Utility
@@ -89,10 +91,16 @@ class FrankWolfeMacroClassifier(Rule):
         - "deterministic": always the rule that scored best on the held-out rows.
     max_iter : int, default=100
         The most iterations to run. Each adds at most one rule. Where many rows share
-        their probabilities, the error may fall only as 1 / `max_iter`.
+        their probabilities, the error may fall only as 1 / `max_iter`. Where a
+        constraint binds, a second search takes up to as many.
     tol : float, default=1e-6
         Stop when an iteration gains no more than this.
     {trailing_parameters}
+    constraints : list of AtLeast and Exposure, default=None
+        What the mixture must meet on the held-out rows, in expectation over its draws;
+        see :mod:`skxmlc.objectives`. `fit` fails if it cannot, and refuses a `sampling`
+        that would not keep them. A single one needs no list.
+    {order}
 
     Attributes
     ----------
@@ -110,7 +118,11 @@ class FrankWolfeMacroClassifier(Rule):
         F1, precision and Jaccard are not concave, and with observed labels the gap
         can be negative: there it is a diagnostic.
     n_iter_ : int
-        The number of iterations run, or 0 if plain top-k was kept instead.
+        The number of iterations run, or 0 if plain top-k was kept instead. Where a
+        constraint binds, this and the history are of the search within the constraints.
+    constraint_values_ : list
+        Each constraint's quantity on the held-out rows, without smoothing: a number, or
+        for the exposure of single labels an array in their order.
 
     Notes
     -----
@@ -176,6 +188,8 @@ class FrankWolfeMacroClassifier(Rule):
         verbose: int = 0,
         label_names: Names = None,
         memory: Memory = None,
+        constraints: Constraints = None,
+        order: str = "rule",
     ) -> None:
         self.estimator = estimator
         self.k = k
@@ -195,51 +209,63 @@ class FrankWolfeMacroClassifier(Rule):
         self.verbose = verbose
         self.label_names = label_names
         self.memory = memory
+        self._set_added("constraints", constraints, None)
+        self._set_added("order", order, "rule")
 
     def _fit(self, fitter: BaseFitter, data: Training) -> None:
-        tuned = tune_or_keep_top_k(
-            *self._hold_out(fitter, data), data, [self.macro_weight]
-        )
-        self._keep(*tuned)
+        tuner, held_out = self._hold_out(fitter, data)
+        (policy,) = tune_or_keep_top_k(tuner, held_out, [self.macro_weight])
+        self._keep(policy, tuner.unfit_samplings(policy, held_out))
 
     def _hold_out(self, fitter: BaseFitter, data: Training) -> tuple[Tuner, HeldOut]:
         """Check the parameters, then fit the base."""
         Utility(self.metric, self.macro_weight, self._k, len(self.classes_))
-        check_stopping(self.max_iter, self.tol)
+        self._order = self._read_order(FrankWolfeMacroClassifier)
+        constraints = getattr(self, "constraints", None)
+        if type(self) is not FrankWolfeMacroClassifier and not any(
+            isinstance(each, Constraint) for each in listed(constraints)
+        ):
+            constraints = None  # A subclass may mean something else by that name.
         self._at_most = is_at_most(self.budget)
         if self._at_most:
             self._refuse_abstaining_on_classes("budget='at_most'")
         tuner = Tuner(
+            data,
             self._decision(),
             self.metric,
+            read_constraints(constraints, self._labels, self._k),
             check_flag(self.calibrate, "calibrate"),
-            self._multiclass,
             check_smoothing(self.smoothing),
             check_option(self.sampling, "sampling", SAMPLINGS),
-            self.max_iter,
-            self.tol,
+            Stopping.read(self.max_iter, self.tol, self.verbose),
             self.random_state,
-            self.verbose,
         )
         self.base_, held_out = hold_out(
             fitter, data, self.cv, self.refit, self.calibrate
         )
         return tuner, held_out.without(data.excluded)
 
-    def _keep(self, policy: Policy) -> None:
-        result = policy.result
-        assert result is not None
+    def _keep(self, policy: Policy, unfit_samplings: tuple[str, ...]) -> None:
+        assert policy.solution is not None
+        result, self._unfit_samplings = policy.solution.result, unfit_samplings
         self._calibrator, self._seed = policy.calibrator, policy.seed
         # As they are now: `score` must not follow a later `set_params`.
         self._metric, self._macro_weight = deepcopy(self.metric), self.macro_weight
         self._generator = RandomStream(self._seed)
         self.mixture_ = result.mixture
-        self.best_rule_ = int(result.rule_objectives.argmax())
+        self.best_rule_ = policy.solution.best_rule
         self.objective_history_ = result.objective_history
         self.duality_gap_ = result.duality_gap
         self.n_iter_ = result.n_iter
+        self.constraint_values_ = list(result.constraint_values)
+        self._policy()
 
     def _policy(self, request: Request | None = None) -> Policy:
+        if self.sampling in self._unfit_samplings:
+            raise ValueError(
+                f"sampling={self.sampling!r} gives too many rows the same rule to keep "
+                "the constraints, which need a mixture. Use sampling='independent'."
+            )
         decision = self._decision(request, self.mixture_.coef)
         weights = rule_weights(self.mixture_, self.best_rule_, self.sampling)
         return Policy(decision, self._calibrator, weights, self.sampling, self._seed)

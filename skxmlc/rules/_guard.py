@@ -9,13 +9,15 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtrit
 
-from .._core.training import Training
 from .._inputs.label_matrix import as_row_counts
+from ..optimize._ascent import Stopping
+from ..optimize._bounds import Bound
+from ..optimize._confidence import Part, by_chance, jackknife
+from ..optimize._constrained import keeps
 from ..optimize._utility import Utility
 from ..probability._held_out import HeldOut, deal_rows
-from ._tuning import Policy, Tuner, count_held_out
+from ._tuning import Policy, Tuner
 
 # A loss is clear if it exceeds this share of top-k's objective, and if chance alone
 # would give one as large with no more than this probability.
@@ -28,32 +30,44 @@ _LEAST_LUCK, _MOST_LUCK = 0.25, 0.9
 
 
 def tune_or_keep_top_k(
-    tuner: Tuner, held_out: HeldOut, data: Training, macro_weights: list[float]
+    tuner: Tuner, held_out: HeldOut, macro_weights: list[float]
 ) -> list[Policy]:
     """Tune for each macro weight, and warn of those for which top-k is kept instead."""
     tuned, calibrated = tuner.tune(held_out, macro_weights)
     if not tuner.calibrate and not any(tuner.smoothing):  # The algorithm as published.
         return tuned
-    bare = [replace(policy, calibrator=None) for policy in tuned]
-    counts = count_held_out(bare, calibrated, len(data))
+    doubtful = _find_doubtful(
+        tuner, dict(zip(macro_weights, tuned, strict=True)), held_out, calibrated
+    )
     del calibrated
-    (top_k,) = count_held_out([Policy(tuner.decision)], held_out, len(data))
-    # The mean weight of a row that is drawn in proportion to its weight.
-    rows = as_row_counts(data.weight)
-    row_weight = float(np.average(rows, weights=rows / rows.max()))
-    doubtful = [
-        weight
-        for weight, its_counts in zip(macro_weights, counts, strict=True)
-        if _is_doubtful(tuner, weight, its_counts, top_k, row_weight)
-    ]
-    seeded = replace(tuner, random_state=tuned[0].seed, verbose=0)
-    losses = _clear_losses(seeded, held_out, data, doubtful) if doubtful else {}
+    seeded = replace(tuner.aside(), random_state=tuned[0].seed)
+    losses = _clear_losses(seeded, held_out, list(doubtful)) if doubtful else {}
     if losses:
         _warn(losses)
-        plain = replace(seeded, calibrate=False, smoothing=(0.0, 0.0), max_iter=0)
+        plain = replace(seeded, calibrate=False, smoothing=(0.0, 0.0))
         for weight in losses:
-            (tuned[macro_weights.index(weight)],), _ = plain.tune(held_out, [weight])
+            top_k = replace(plain, bounds=doubtful[weight], stopping=Stopping(0, 0, 0))
+            (tuned[macro_weights.index(weight)],), _ = top_k.tune(held_out, [weight])
     return tuned
+
+
+def _find_doubtful(
+    tuner: Tuner, tuned: dict[float, Policy], held_out: HeldOut, calibrated: HeldOut
+) -> dict[float, list[Bound]]:
+    """Return the weights, with their bounds, where top-k is allowed and may win."""
+    bare = [replace(policy, calibrator=None) for policy in tuned.values()]
+    counts = tuner.count(bare, calibrated)
+    (top_k,) = tuner.count([Policy(tuner.decision)], held_out)
+    # The mean weight of a row that is drawn in proportion to its weight.
+    rows = as_row_counts(tuner.data.weight)
+    row_weight = float(np.average(rows, weights=rows / rows.max()))
+    return {
+        weight: policy.solution.bounds
+        for (weight, policy), its_counts in zip(tuned.items(), counts, strict=True)
+        if policy.solution
+        and keeps(policy.solution.bounds, top_k / top_k[:, 0].sum())
+        and _is_doubtful(tuner, weight, its_counts, top_k, row_weight)
+    }
 
 
 def _objective(utility: Utility, counts: np.ndarray) -> float:
@@ -77,41 +91,32 @@ def _is_doubtful(
     hits = np.minimum(changed, 1) * (_LEAST_LUCK + seen * (_MOST_LUCK - _LEAST_LUCK))
     # Only the macro metric gives the search a reason to chase a label's luck.
     luck = np.minimum(macro_weight * row_weight * hits, np.minimum(tp, tn))
-    utility = tuner.utility(macro_weight, len(tp))
+    utility = tuner.utility(macro_weight)
     unlucky = _objective(utility, tuned + np.outer([-1, 1, 1, -1], luck))
     baseline = _objective(utility, top_k)
     return baseline - unlucky > _TOLERANCE * abs(baseline)
 
 
 def _clear_losses(
-    tuner: Tuner, held_out: HeldOut, data: Training, weights: list[float]
+    tuner: Tuner, held_out: HeldOut, weights: list[float]
 ) -> dict[float, tuple[float, float]]:
     """Return the objectives, tuned and of top-k, of the weights that clearly lose."""
-    part_of = deal_rows(held_out, data, _N_PARTS, seed=0)
+    part_of = deal_rows(held_out, tuner.data, _N_PARTS, seed=0)
     n_parts = part_of.max() + 1
     if n_parts < _N_FOLDS:
         return {}
     parts = (held_out.only(part_of == i) for i in range(n_parts))
-    plain = [Policy(tuner.decision)]
-    top_k = np.concatenate([count_held_out(plain, part, len(data)) for part in parts])
-    tuned = np.stack([*tuner.cross_count(held_out, weights, part_of, _N_FOLDS)], 1)
+    top_k = [Part.of(*tuner.count([Policy(tuner.decision)], part)) for part in parts]
+    counted = tuner.cross_count(held_out, weights, part_of, _N_FOLDS)
+    tuned = zip(*(list(map(Part.of, counts)) for counts in counted), strict=True)
     losses = {}
-    for weight, counts in zip(weights, tuned, strict=True):
-        utility = tuner.utility(weight, top_k.shape[-1])
-        value, values = _jackknife(utility, counts)
-        baseline, baselines = _jackknife(utility, top_k)
-        error = np.sqrt((n_parts - 1) * np.var(baselines - values))
-        by_chance = stdtrit(n_parts - 1, 1 - _CHANCE) * error
-        if baseline - value > max(_TOLERANCE * abs(baseline), by_chance):
-            losses[weight] = value, baseline
+    for weight, its_parts in zip(weights, tuned, strict=True):
+        utility = tuner.utility(weight)
+        values, baselines = jackknife(utility, [*its_parts]), jackknife(utility, top_k)
+        loss = baselines - values
+        if loss[0] > max(_TOLERANCE * abs(baselines[0]), by_chance(loss, 1 - _CHANCE)):
+            losses[weight] = values[0], baselines[0]
     return losses
-
-
-def _jackknife(utility: Utility, parts: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the objective of all parts' counts, and that with each part left out."""
-    others = (np.delete(parts, i, axis=0).sum(axis=0) for i in range(len(parts)))
-    values = [_objective(utility, counts) for counts in others]
-    return _objective(utility, parts.sum(axis=0)), np.array(values)
 
 
 def _warn(losses: dict[float, tuple[float, float]]) -> None:

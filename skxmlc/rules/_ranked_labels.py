@@ -54,6 +54,7 @@ def ranked_labels(
         then get fewer than k. By default the rule's own setting holds.
     order : {"rule", "proba"}, default="rule"
         "proba" sorts the labels that the rule chose by their probability, for display.
+        "rule" is the order of the rule's `predict`.
 
     Returns
     -------
@@ -101,10 +102,11 @@ def _check_names(rule: Rule, names: Names) -> np.ndarray:
     if names is None:
         return getattr(rule, "label_names_", rule.classes_)
     if isinstance(names, Mapping):
-        if not all(label in names for label in rule.classes_):
+        if missing := [each for each in rule.classes_.tolist() if each not in names]:
             raise ValueError(
-                "The keys of names must be the label numbers or classes in classes_. "
-                "If they are the names, invert the dict."
+                f"names has no key {missing[0]!r}. Its keys must be all the label "
+                "numbers or classes in classes_. Add those that it lacks or, if its "
+                "keys are the names, invert the dict."
             )
         names = [names[label] for label in rule.classes_]
     names = as_list(names)

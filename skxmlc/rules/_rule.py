@@ -12,9 +12,9 @@ from .._core.counting import find_hits
 from .._core.decision import Decision, most_frequent
 from .._core.exclusion import exclude_from_truth
 from .._core.ranking import Ranking
-from .._core.request import Ranker, Request
+from .._core.request import ORDERS, Ranker, Request
 from .._core.training import Training
-from .._inputs.checks import check_k, check_sample_weight
+from .._inputs.checks import check_k, check_option, check_sample_weight
 from .._inputs.scored import truth_for
 from .._utils.docs import with_shared_docs
 from .._utils.pipelines import unwrap
@@ -49,6 +49,7 @@ class Rule(Wrapper, Ranker):
     # What lets a slot stay empty, in the rules that have such a parameter.
     _min_proba: float | None = None
     _at_most = False
+    _order = "rule"
 
     __metadata_request__score: ClassVar = {"sample_weight": True, "exclude": True}
     __metadata_request__predict: ClassVar = {"k": True, "exclude": True}
@@ -69,6 +70,18 @@ class Rule(Wrapper, Ranker):
     @abstractmethod
     def _score_hits(self, hits: Ranking, Y: CSR, weight: np.ndarray) -> float:
         """Return the rule's own metric, given which of the chosen labels are true."""
+
+    def _set_added(self, name: str, value: object, default: object) -> None:
+        """Set a parameter whose name a subclass may have had first."""
+        if value is not default or not hasattr(self, name):
+            setattr(self, name, value)
+
+    def _read_order(self, owner: type["Rule"]) -> str:
+        """Validate `order`, unless a subclass of `owner` gives it another meaning."""
+        order = getattr(self, "order", "rule")
+        if type(self) is not owner and not (isinstance(order, str) and order in ORDERS):
+            return "rule"
+        return check_option(order, "order", ORDERS)
 
     def _remember_rows(self, data: Training) -> None:
         super()._remember_rows(data)
@@ -113,11 +126,13 @@ class Rule(Wrapper, Ranker):
         function: Callable[[Samples, Request], Answer],
         X: Samples,
         k: int | None = None,
+        order: str = "rule",
         **arguments: Any,
     ) -> list[Answer]:
         """Read a request, and return ``function(rows, request)`` for each block."""
         X = self._check_X(X)
         n_rows, k = count_rows(X), self._k if k is None else k
+        arguments["order"] = self._order if order == "rule" else order
         request = Request.read(self._labels, n_rows, self._draw, k, **arguments)
         return self.base_._map_blocks(function, X, request, n_jobs=self.n_jobs)
 
@@ -137,6 +152,8 @@ class Rule(Wrapper, Ranker):
         return [usual, with_further_entries(usual, short, self._calibrated(further))]
 
     def _choose(self, X: Samples, request: Request) -> Ranking:
+        if request.by_proba:
+            return self._choose_with_proba(X, request)
         usual, values = self._proba(self._ranked_base(), X, request)
         return self._decide(usual, request).choose(values)
 
@@ -151,7 +168,8 @@ class Rule(Wrapper, Ranker):
 
     def _scores(self, X: Samples, request: Request) -> Matrix:
         usual, values = self._proba(self._ranked_base(), X, request)
-        return self._decide(usual, request).scores(values)
+        scores = self._decide(usual, request).scores(values)
+        return request.arrange_scores(scores, values) if request.by_proba else scores
 
     def _map_scores(self, function: Callable, X: Samples, exclude: LabelLists) -> list:
         return self._answer(lambda *b: function(self._scores(*b)), X, exclude=exclude)

@@ -49,6 +49,7 @@ class TopKClassifier(Rule):
         Predict at most k labels, none whose probability is below this. A change needs a
         refit; :func:`~skxmlc.ranked_labels` takes another value for one request.
     {trailing_parameters}
+    {order}
 
     Attributes
     ----------
@@ -84,6 +85,7 @@ class TopKClassifier(Rule):
         verbose: int = 0,
         label_names: Names = None,
         memory: Memory = None,
+        order: str = "rule",
     ) -> None:
         self.estimator = estimator
         self.k = k
@@ -96,9 +98,10 @@ class TopKClassifier(Rule):
         self.verbose = verbose
         self.label_names = label_names
         self.memory = memory
+        self._set_added("order", order, "rule")
 
     def _fit(self, fitter: BaseFitter, data: Training) -> None:
-        self._min_proba = None
+        self._order, self._min_proba = self._read_order(TopKClassifier), None
         if self.min_proba is not None:
             self._min_proba = check_number(self.min_proba, "min_proba", 0, 1)
             self._refuse_abstaining_on_classes("min_proba")

@@ -7,25 +7,32 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from .._core.counting import count_confusion, find_hits
 from .._core.decision import Decision
+from .._core.exclusion import without_excluded
+from .._core.training import Training
 from .._execution.blocks import Block
 from .._inputs.checks import check_option
+from .._inputs.label_matrix import label_counts
 from .._utils.rows import select_rows
 from .._utils.types import Matrix, Seed
 from ..objectives import get_objective
 from ..objectives._combined import MetricLike
-from ..optimize._frank_wolfe import FrankWolfeResult, maximize
+from ..optimize._ascent import Stopping
+from ..optimize._bounds import Bound
+from ..optimize._confidence import Count, with_margins
+from ..optimize._constrained import TOLERANCE, Solution, solve
 from ..optimize._mixture import Mixture, RandomStream, draw_rules, hash_rows
 from ..optimize._sample import TuningSample
 from ..optimize._utility import Utility
 from ..probability._calibration.calibrator import Calibrator
 from ..probability._calibration.fitting import calibrate_held_out, fit_and_calibrate
-from ..probability._held_out import HeldOut
+from ..probability._held_out import HeldOut, deal_rows
 
 SAMPLINGS = ("hash", "independent", "deterministic")
 
@@ -34,8 +41,8 @@ SAMPLINGS = ("hash", "independent", "deterministic")
 class Policy:
     """How a base's probabilities become labels: calibrate, draw a rule, and apply it.
 
-    `decision` holds the rules, `weights` the chance of each, and `result` the search
-    that found them.
+    `decision` holds the rules, `weights` the chance of each, and `solution` the
+    search that found them.
     """
 
     decision: Decision
@@ -43,7 +50,7 @@ class Policy:
     weights: np.ndarray = field(default_factory=lambda: np.ones(1))
     sampling: str = "hash"
     seed: int = 0
-    result: FrankWolfeResult | None = None
+    solution: Solution | None = None
 
     def decide(self, proba: Matrix, draws: np.ndarray | None) -> Decision:
         """Give each row of calibrated probabilities a rule, by its draw or its hash."""
@@ -74,43 +81,68 @@ def rule_weights(mixture: Mixture, best_rule: int, sampling: str) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Tuner:
-    """The validated parameters of a ``FrankWolfeMacroClassifier``."""
+    """The rows and the validated parameters of a ``FrankWolfeMacroClassifier``."""
 
+    data: Training
     decision: Decision
     metric: MetricLike
+    bounds: list[Bound]
     calibrate: bool
-    multiclass: bool
     smoothing: tuple[float, float]
     sampling: str
-    max_iter: int
-    tol: float
+    stopping: Stopping
     random_state: Seed
-    verbose: int
 
-    def utility(self, macro_weight: float, n_labels: int) -> Utility:
+    def utility(self, macro_weight: float) -> Utility:
         """Return what is maximised."""
+        n_labels = self.data.target.n_labels
         return Utility(self.metric, macro_weight, self.decision.k, n_labels)
+
+    def aside(self) -> "Tuner":
+        """Return a quiet copy, which draws from a RandomState what this one would."""
+        quiet = replace(self.stopping, verbose=0)
+        return replace(self, stopping=quiet, random_state=deepcopy(self.random_state))
 
     def tune(
         self, held_out: HeldOut, macro_weights: list[float]
     ) -> tuple[list[Policy], HeldOut]:
         """Return a policy for each macro weight, and the calibrated rows."""
-        calibrator, n_jobs = None, self.decision.n_jobs
+        data, calibrator, calibrated = self.data, None, held_out
         if self.calibrate:
-            calibrator, held_out = fit_and_calibrate(held_out, self.multiclass, n_jobs)
-        sample = TuningSample(held_out.blocks, self.decision, *self.smoothing)
+            how = data.target.multiclass, self.decision.n_jobs
+            calibrator, calibrated = fit_and_calibrate(held_out, *how)
+        positives = label_counts(
+            without_excluded(data.target.Y, data.excluded), data.weight
+        )
+        sample = TuningSample(
+            calibrated.blocks, self.decision, *self.smoothing, is_known=positives > 0
+        )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        tuned = []
+        deal, tuned = partial(deal_rows, held_out, data, seed=0), []
         for weight in macro_weights:
-            utility = self.utility(weight, len(sample.positives))
-            result = maximize(utility, sample, self.max_iter, self.tol, self.verbose)
-            best = int(result.rule_objectives.argmax())
-            weights = rule_weights(result.mixture, best, self.sampling)
-            rules = replace(self.decision, coef=result.mixture.coef)
-            tuned.append(
-                Policy(rules, calibrator, weights, self.sampling, seed, result)
-            )
-        return tuned, held_out
+            try_out = partial(self._try_out, held_out, weight, seed)
+            bounds = with_margins(self.bounds, deal, try_out)
+            found = solve(self.utility(weight), bounds, sample, self.stopping)
+            weights = rule_weights(found.result.mixture, found.best_rule, self.sampling)
+            rules = replace(self.decision, coef=found.result.mixture.coef)
+            tuned.append(Policy(rules, calibrator, weights, self.sampling, seed, found))
+        return tuned, calibrated
+
+    def _try_out(
+        self,
+        held_out: HeldOut,
+        weight: float,
+        seed: int,
+        bounds: list[Bound],
+        rows: np.ndarray,
+    ) -> tuple[Solution, Count]:
+        tuner = replace(self.aside(), bounds=bounds, random_state=seed)
+        (policy,), _ = tuner.tune(held_out.only(rows), [weight])
+        assert policy.solution is not None
+        both = policy, Policy(self.decision)
+        return policy.solution, lambda part: (
+            self.count([each], held_out.only(part))[0] for each in both
+        )
 
     def cross_count(
         self,
@@ -125,29 +157,47 @@ class Tuner:
         """
         for parts in np.array_split(np.arange(part_of.max() + 1), n_folds):
             others = held_out.only(~np.isin(part_of, parts))
-            # A copy, so that each fold draws the same from a RandomState.
-            policies, _ = deepcopy(self).tune(others, macro_weights)
+            policies = self.aside().tune(others, macro_weights)[0]
             for part in parts:
-                rows = held_out.only(part_of == part)
-                yield count_held_out(policies, rows, len(part_of))
+                yield self.count(policies, held_out.only(part_of == part))
+            del policies
+
+    def count(self, policies: list[Policy], held_out: HeldOut) -> np.ndarray:
+        """Count policies that share a calibrator."""
+        first, draws = policies[0], None
+        if first.calibrator:
+            held_out = calibrate_held_out(
+                first.calibrator, held_out, self.decision.n_jobs
+            )
+        if first.sampling == "independent":
+            draws = RandomStream(first.seed).random(len(self.data))
+        return np.array(held_out.blocks.sum(_count_each, policies, draws))
+
+    def unfit_samplings(self, policy: Policy, held_out: HeldOut) -> tuple[str, ...]:
+        """Refuse a policy that misses a bound; else list the samplings that would."""
+        found, unfit = policy.solution, []
+        assert found is not None
+        if not found.bounds:
+            return ()
+        found.require_bounds()
+        for sampling in "hash", "deterministic":
+            weights = rule_weights(found.result.mixture, found.best_rule, sampling)
+            drawn = replace(policy, weights=weights, sampling=sampling)
+            (counts,) = self.count([drawn], held_out)
+            total = counts[:, 0].sum()
+            # Draws miss a bound by chance, but identical rows all have the same hash.
+            n_errors = 6 * (np.count_nonzero(weights) > 1)
+            for bound in found.bounds:
+                chance = n_errors / np.sqrt(total * bound.size) + TOLERANCE
+                if (bound.slack(counts / total) < -chance).any():
+                    unfit.append(sampling)
+        return tuple(dict.fromkeys(unfit))
 
 
 def _count_each(
     block: Block, policies: list[Policy], draws: np.ndarray | None
 ) -> tuple:
     return tuple(policy.count(block, draws) for policy in policies)
-
-
-def count_held_out(
-    policies: list[Policy], held_out: HeldOut, n_rows: int
-) -> np.ndarray:
-    """Count policies that share a calibrator, on the held-out ones of `n_rows` rows."""
-    first, draws = policies[0], None
-    if first.calibrator:
-        held_out = calibrate_held_out(first.calibrator, held_out, first.decision.n_jobs)
-    if first.sampling == "independent":
-        draws = RandomStream(first.seed).random(n_rows)
-    return np.array(held_out.blocks.sum(_count_each, policies, draws))
 
 
 def measure(

@@ -1,13 +1,13 @@
 import pytest
 
 from skxmlc.datasets import make_long_tail_classification
-from skxmlc.optimize import _frank_wolfe, frank_wolfe
+from skxmlc.optimize import _ascent, frank_wolfe
 from tests.optimize.population import exact_sample, inclusion, objective, random_eta
 
 
 def whole_and_pruned(monkeypatch, *rows, **params):
     whole = frank_wolfe(*rows, k=2, **params)
-    monkeypatch.setattr(_frank_wolfe, "_LARGE_MIXTURE", 0)
+    monkeypatch.setattr(_ascent, "_LARGE_MIXTURE", 0)
     return whole, frank_wolfe(*rows, k=2, **params)
 
 

@@ -156,7 +156,24 @@ def _since_format_3(X, Y, proba):
     frame = pd.DataFrame(proba[:20], columns=list("hgfedcba"))
     named = as_candidates(frame, n_candidates=2)
     as_array = with_column_names(sparse.csr_array(named), named.columns)
-    return {"named_matrix": (named, proba), "named_array": (as_array, proba)}
+    constraints = [
+        objectives.Exposure(at_most=0.6),
+        objectives.AtLeast(objectives.Micro("precision"), 0.8, relative=True),
+    ]
+    rule = FrankWolfeMacroClassifier(
+        PrecomputedProbabilities(),
+        k=2,
+        metric=objectives.Coverage(20),
+        max_iter=20,
+        random_state=0,
+        constraints=constraints,
+        order="proba",
+    )
+    return {
+        "named_matrix": (named, proba),
+        "named_array": (as_array, proba),
+        "constrained": (rule.fit(proba, Y), proba),
+    }
 
 
 def answers(saved, X):

@@ -15,6 +15,7 @@ NOT_FOR_KERNELS = (
     "classes_",
     "LabelAxis.names",
     "objective_history_",
+    "constraint_values_",
     "LabelWeighted.",
     "FrankWolfeResult.",
     "TradeoffPath.",

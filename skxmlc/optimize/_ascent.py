@@ -1,0 +1,142 @@
+"""Frank-Wolfe over the confusion tensors that classifiers with a budget can reach."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from .._core.decision import linear_rule, optimal_rule
+from .._inputs.checks import check_number
+from ..persistence import Saveable
+from ._line_search import line_search
+from ._mixture import Mixture
+from ._sample import TuningSample
+from ._utility import Utility
+
+# A mixture with more (rule, label) pairs than this, 16 MB of them, is pruned.
+_LARGE_MIXTURE, _MAX_PRUNING_LOSS = 2**20, 1e-4
+
+
+@dataclass(frozen=True)
+class FrankWolfeResult(Saveable):
+    """What `frank_wolfe` found.
+
+    Attributes
+    ----------
+    mixture : Mixture
+        The rules with a positive weight.
+    rule_objectives : ndarray of shape (n_rules,)
+        The objective that each of those rules reaches alone.
+    objective_history : ndarray of shape (n_iter + 1,)
+        The objective of plain top-k, then that after each iteration.
+    duality_gap : float
+        The slope of the objective from `mixture` toward the next rule. It bounds the
+        distance to the optimum only if the metric is concave and the counts are those
+        expected under the probabilities. Otherwise it is a diagnostic, and can be
+        negative. If the mixture was pruned, what that cost is added.
+    n_iter : int
+        The number of iterations run.
+    constraint_values : tuple
+        Each constraint's quantity under `mixture`: a number, or one per label.
+
+    Examples
+    --------
+    >>> from skxmlc.optimize import frank_wolfe
+    >>> result = frank_wolfe([[0.9, 0.1], [0.6, 0.4]], [[1, 0], [0, 1]], k=1)
+    >>> result.objective_history[[0, -1]].round(3)
+    array([0.333, 1.   ])
+    """
+
+    mixture: Mixture
+    rule_objectives: np.ndarray
+    objective_history: np.ndarray
+    duality_gap: float
+    n_iter: int
+    constraint_values: tuple[float | np.ndarray, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """When a search ends, and whether it tells of its progress."""
+
+    max_iter: int
+    tol: float
+    verbose: int
+
+    @classmethod
+    def read(cls, max_iter: int, tol: float, verbose: int) -> "Stopping":
+        """Validate the parameters."""
+        max_iter = check_number(max_iter, "max_iter", 1, integer=True)
+        return cls(max_iter, check_number(tol, "tol", 0), verbose)
+
+    def report(self, n_iter: int, value: float, detail: str, gap: float) -> None:
+        """Print a line on an iteration, if that is wanted."""
+        if self.verbose:
+            print(
+                f"[Frank-Wolfe] iteration {n_iter}: objective {value:.6f}, {detail}, "
+                f"gap {gap:.2e}"
+            )
+
+
+def maximize(
+    utility: Utility, sample: TuningSample, stopping: Stopping
+) -> FrankWolfeResult:
+    """Run Frank-Wolfe from plain top-k, on validated input."""
+    rules = [linear_rule(np.ones(len(sample.positives)))]
+    weights = np.ones(1)
+    is_damped = utility.is_damped(len(sample.positives))
+    rates = sample.rates(None, is_damped)
+    history = [utility(rates)]
+    alone = [rates]
+
+    while True:
+        gain = sample.gain(utility, rates)
+        rule = optimal_rule(gain)
+        toward = sample.rates(rule, is_damped)
+        gap = float((gain * (toward - rates)).sum())
+        if len(history) > stopping.max_iter:
+            break  # The last pass only measured the final mixture's gap.
+        step, value = line_search(utility.between(rates, toward))
+        # A gain within rounding error is none, even at tol=0.
+        improved = value - history[-1] > max(stopping.tol, 1e-14 * abs(value))
+        history.append(value if improved else history[-1])
+        stopping.report(
+            len(history) - 1, history[-1], f"step {step * improved:.4f}", gap
+        )
+        if not improved:
+            break
+        rates = (1 - step) * rates + step * toward
+        weights = np.append((1 - step) * weights, step)
+        rules.append(rule)
+        alone.append(toward)
+        if step == 1:
+            weights, rules, alone = weights[-1:], rules[-1:], alone[-1:]
+
+    if len(rules) * rates.shape[1] > _LARGE_MIXTURE:
+        floor = history[-1] - min(100 * stopping.tol, _MAX_PRUNING_LOSS)
+        weights, rates = _prune(utility, weights, alone, rates, floor)
+        gap += history[-1] - utility(rates)
+    kept = np.flatnonzero(weights)
+    coef = np.concatenate([rules[i] for i in kept])
+    mixture = Mixture(coef[..., 0], coef[..., 1], weights[kept])
+    objectives = np.array([utility(alone[i]) for i in kept])
+    return FrankWolfeResult(
+        mixture, objectives, np.array(history), gap, len(history) - 1
+    )
+
+
+def _prune(
+    utility: Utility,
+    weights: np.ndarray,
+    alone: list[np.ndarray],
+    rates: np.ndarray,
+    floor: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Drop each rule, worst first, unless that takes the objective below `floor`."""
+    for r in np.argsort([utility(each) for each in alone])[:-1]:
+        others = weights * (np.arange(len(weights)) != r)
+        others /= others.sum()
+        without = reduce(np.add, (others[i] * alone[i] for i in np.flatnonzero(others)))
+        if utility(without) >= floor:
+            weights, rates = others, without
+    return weights, rates
