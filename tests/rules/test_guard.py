@@ -1,6 +1,7 @@
 """Frank-Wolfe keeps plain top-k where tuning clearly loses, and only there."""
 
 import pickle
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -150,3 +151,20 @@ def test_the_path_keeps_top_k_where_fit_does():
     _, macro, _ = remeasure(path, eta, sparse.csr_array(y), None)
     for model, value in zip(path.estimators, macro, strict=True):
         assert_allclose(value, f1_at_k(y, model.predict(eta), k=3, average="macro"))
+
+
+def test_checking_takes_little_memory_per_label(monkeypatch):
+    rng, shape = np.random.default_rng(0), (300, 20_000)
+    proba = sparse.csr_array(sparse.random(*shape, density=0.001, random_state=rng))
+    rule = FrankWolfeMacroClassifier(PrecomputedProbabilities(), max_iter=1)
+
+    def peak(is_doubtful):
+        monkeypatch.setattr(_guard, "_is_doubtful", lambda *_: is_doubtful)
+        tracemalloc.start()
+        rule.set_params(random_state=0).fit(proba, proba > 0.9)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    rule.fit(proba, proba > 0.9)  # Compiles.
+    assert peak(True) < 1.5 * peak(False)
