@@ -33,11 +33,12 @@ class Exclusion:
         labels: LabelAxis,
         n_rows: int,
         n_scored: int | None = None,
+        name: str = "exclude",
     ) -> "Exclusion | None":
         """Validate an `exclude` parameter. A name that is unknown is ignored."""
         if value is None or isinstance(value, Exclusion):
             return value
-        columns, indptr = read_label_lists(value, "exclude", labels, n_rows, n_scored)
+        columns, indptr = read_label_lists(value, name, labels, n_rows, n_scored)
         shape = n_rows, labels.size or 0
         if indptr is None:
             banned = np.zeros(shape[1], bool)
@@ -107,6 +108,15 @@ class Exclusion:
     def remaining(self, matrix: Matrix) -> CSR:
         """Return, as CSR, the entries that are not excluded. Zeros stay stored."""
         return keep_entries(all_stored(matrix), ~self.covers(matrix))
+
+
+def joined_masks(
+    excluded: Exclusion | None, unjudged: Exclusion | None
+) -> Exclusion | None:
+    """Return the cells that nothing may be tuned on."""
+    if not (excluded and unjudged):
+        return excluded or unjudged
+    return replace(excluded, listed=excluded.listed + unjudged.listed)
 
 
 def without_excluded(matrix: Any, excluded: Exclusion | None) -> Any:

@@ -4,15 +4,24 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_sample_weight
 from .._inputs.features import as_rows
+from .._inputs.label_matrix import (
+    as_row_counts,
+    counts_by_fold,
+    frequencies,
+    label_counts,
+)
 from .._inputs.masks import refuse_mask
 from .._inputs.target import Target
 from .._inputs.tensors import from_tensor
 from .._utils.rows import count_rows, select_rows
+from .._utils.sparse import entry_rows, keep_entries
 from .._utils.sparse_structure import check_structure
-from .._utils.types import Labels, Samples, Weights
+from .._utils.types import CSR, LabelLists, Labels, Samples, Weights
 from .exclusion import Exclusion
 
 
@@ -22,7 +31,7 @@ class Training:
 
     `params` are further arguments for the fit of the base's classifier, and
     `transformer_params` those for the steps of its Pipeline. `excluded` labels are
-    left out of whatever is tuned on held-out rows.
+    left out of whatever is tuned on held-out rows, and `unjudged` cells out of all.
     """
 
     X: Any  # Whatever the base takes.
@@ -32,6 +41,7 @@ class Training:
     params: dict[str, Any] = field(default_factory=dict)
     transformer_params: dict[str, Any] = field(default_factory=dict)
     excluded: Exclusion | None = None
+    unjudged: Exclusion | None = None
 
     @classmethod
     def parse(
@@ -53,6 +63,62 @@ class Training:
                 )
         weight = check_sample_weight(sample_weight, n_rows)
         return cls(X, target, weight, groups, params)
+
+    def with_unjudged(
+        self, value: LabelLists | Exclusion, axis: LabelAxis
+    ) -> "Training":
+        """Validate the cells of y that nobody looked at."""
+        if (cells := Exclusion.read(value, axis, len(self), name="unjudged")) is None:
+            return self
+        Y, names = self.target.Y, self.target.names_or_numbers
+        if self.target.multiclass:
+            raise ValueError(
+                "unjudged needs y as tags or a matrix, since a row's one class settles "
+                "all of its labels."
+            )
+        if (both := cells.covers(Y)).any():
+            row, label = entry_rows(Y)[both][0], names.tolist()[Y.indices[both][0]]
+            raise ValueError(
+                f"The label {label!r} is both true and unjudged in row {row}. Take it "
+                "out of y or out of unjudged there."
+            )
+        # A label that is judged nowhere is left like any other label without rows.
+        is_used = 1.0 * (self.weight > 0)
+        is_judged = label_counts(cells.listed, is_used) < is_used.sum()
+        listed = keep_entries(cells.listed, is_judged[cells.listed.indices])
+        cells = Exclusion(np.zeros(0, bool), listed)
+        return replace(self, unjudged=cells if listed.nnz else None)
+
+    @property
+    def outcomes(self) -> CSR:
+        """Y, followed by a second column per label if some cells are unjudged."""
+        if not self.unjudged:
+            return self.target.Y
+        return sparse.hstack([self.target.Y, self.unjudged.listed], "csr", np.int8)
+
+    def judged_weight(self, weight: np.ndarray) -> np.ndarray | float:
+        """Add up a weight per row, for each label over the rows where it is judged."""
+        lost = label_counts(self.unjudged.listed, weight) if self.unjudged else 0
+        return np.maximum(weight.sum() - lost, 0)
+
+    def priors(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return the labels' frequencies in some rows, by default all."""
+        data = self
+        if rows is not None:
+            data = replace(self, X=None, weight=as_row_counts(self.weight)).take(rows)
+        weight = as_row_counts(data.weight)
+        counts = label_counts(data.target.Y, weight)
+        return frequencies(counts, data.judged_weight(weight))
+
+    def priors_without_each(self, fold: np.ndarray, n_folds: int) -> np.ndarray:
+        """Return, for each fold, the labels' frequencies in the other folds."""
+        weight, others = as_row_counts(self.weight), 1 - np.eye(n_folds)
+        totals = (others @ np.bincount(fold, weight, n_folds))[:, np.newaxis]
+        if self.unjudged:
+            lost = others @ counts_by_fold(self.unjudged.listed, weight, fold, n_folds)
+            totals = np.maximum(totals - lost, 0)
+        counts = others @ counts_by_fold(self.target.Y, weight, fold, n_folds)
+        return frequencies(counts, totals)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -78,4 +144,5 @@ class Training:
             cut(self.params),
             cut(self.transformer_params),
             self.excluded and self.excluded[rows],
+            self.unjudged and self.unjudged[rows],
         )

@@ -35,7 +35,8 @@ class Block(NamedTuple):
     """Rows of a matrix, with their true labels, weights and numbers in the input.
 
     `fold` is for held-out rows, and says which model did not see each of them.
-    `excluded` says which labels the rows cannot be given.
+    `excluded` says which labels the rows cannot be given, and `unjudged` which cells
+    of Y nobody looked at. `skipped` is both.
     """
 
     matrix: Any
@@ -43,7 +44,9 @@ class Block(NamedTuple):
     weight: np.ndarray
     rows: np.ndarray
     fold: np.ndarray
-    excluded: CSR | None = None
+    excluded: Any = None
+    unjudged: Any = None
+    skipped: Any = None
 
     @classmethod
     def of(cls, matrix: Any, Y: CSR, weight: np.ndarray, n_folds: int = 1) -> "Block":

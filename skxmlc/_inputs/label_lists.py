@@ -26,7 +26,7 @@ def read_label_lists(
 
     None for the starts means that one flat collection stands for all rows. Labels are
     names where `labels` has them, and otherwise column numbers. A matrix may have just
-    the first `n_scored` of them. An unknown name is skipped only in "exclude".
+    the first `n_scored` of them. Only "exclude" and "unjudged" skip unknown names.
     """
     refuse_mask(value, name)
     value = from_tensor(value, name)
@@ -123,7 +123,7 @@ def _refuse_mask_of_labels(items: list[Hashable], name: str, labels: LabelAxis) 
 
 
 def _meet_unknown(name: str, label: Hashable) -> None:
-    if name != "exclude":
+    if name not in ("exclude", "unjudged"):
         raise ValueError(
             f"{name} has the label {label!r}, which the model does not know."
         )

@@ -107,20 +107,20 @@ def as_row_counts(weight: np.ndarray) -> np.ndarray:
 def label_priors(Y: CSR, weight: np.ndarray) -> np.ndarray:
     """Return pi, each label's frequency, kept away from 0 and 1."""
     weight = as_row_counts(weight)
-    return _frequencies(label_counts(Y, weight), weight.sum())
+    return frequencies(label_counts(Y, weight), weight.sum())
 
 
-def priors_without_each_fold(
+def counts_by_fold(
     Y: CSR, weight: np.ndarray, fold: np.ndarray, n_folds: int
 ) -> np.ndarray:
-    """Return, for each fold, the priors in the other folds. Weights count rows."""
-    sizes, others = np.diff(Y.indptr), 1 - np.eye(n_folds)
+    """Return the `label_counts` of each fold."""
+    sizes = np.diff(Y.indptr)
     cells = np.repeat(fold.astype(np.int64) * Y.shape[1], sizes) + Y.indices
     counts = np.bincount(cells, np.repeat(weight, sizes), n_folds * Y.shape[1])
-    totals = others @ np.bincount(fold, weight, n_folds)
-    return _frequencies(others @ counts.reshape(n_folds, -1), totals[:, np.newaxis])
+    return counts.reshape(n_folds, -1)
 
 
-def _frequencies(counts: np.ndarray, total: Any) -> np.ndarray:
+def frequencies(counts: np.ndarray, total: Any) -> np.ndarray:
+    """Return shares of the rows, given half a row more of each outcome."""
     # Beside huge weights, the half row that keeps a frequency below 1 is rounded away.
     return np.minimum((counts + 0.5) / (total + 1), 1 - 1e-12)

@@ -110,7 +110,7 @@ def descend_squared_hinge(
             sign, old = load(signs, row * _STRIDE), load(alpha, row * _STRIDE)
             margin = sign * (_dot(data, indices, start, stop, weights) + offset)
             new = old + (1 - margin - old * ridge) * (1 / (square_norm[row] + ridge))
-            new = where(new > 0, new, 0)
+            new = where(new > 0, new, 0) * (sign * sign)  # The sign 0 skips a cell.
             step = (new - old) * sign
             moved, size = moved + _absolute(step), size + new
             if bits(_absolute(step) > 0):

@@ -26,6 +26,10 @@ _SECTIONS = {
         Labels that must not be chosen: one flat collection for all rows, a collection
         for each row, or a matrix of shape (n_samples, n_labels). Labels are names where
         there are names, and otherwise column numbers. An unknown name is ignored.""",
+    "unjudged": """
+    unjudged : collection per row or 0/1 matrix, default=None
+        Cells of y that nobody looked at, such as a new tag on old rows, in the forms of
+        ``exclude``. They count neither as true nor as false, and may be predicted.""",
     "features": """
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         Features, such as TF-IDF or embeddings.""",

@@ -12,6 +12,7 @@ from .._core.counting import (
     count_true_candidates,
     expected_counts,
     find_hits,
+    only_judged,
 )
 from .._core.decision import Decision
 from .._core.exclusion import without_excluded
@@ -40,7 +41,7 @@ def _count_positives(block: Block) -> tuple[np.ndarray, float]:
 
 def _count_surplus(block: Block) -> tuple[np.ndarray]:
     """Return each label's expected number of true candidates, less the observed."""
-    proba = without_excluded(block.matrix, block.excluded)
+    proba = without_excluded(block.matrix, block.skipped)
     observed = count_true_candidates(proba, block.Y, block.weight)
     return (expected_counts(proba, block.weight)[0] - observed,)
 
@@ -49,7 +50,7 @@ def _count_rule(
     block: Block, decision: Decision, expected_share: np.ndarray | None, both: bool
 ) -> tuple:
     decision = replace(decision, excluded=block.excluded)
-    chosen = decision.choose(block.matrix)
+    chosen = only_judged(decision.choose(block.matrix), block.unjudged)
     hits = find_hits(chosen, block.Y, decision.n_jobs)
     observed = counts = count_chosen(hits, block.weight, block.Y.shape[1])
     if expected_share is not None:
@@ -78,6 +79,7 @@ class TuningSample:
     is added to each label's fp and fn. Both are in rows, so both fade as c grows.
     Without `has_truth`, all counts are those expected. A label that `is_known` from
     other rows is not new, even if these lack it.
+    A label's counts are multiplied by its `scale`, to make up for unjudged rows.
     """
 
     def __init__(
@@ -88,8 +90,9 @@ class TuningSample:
         damping: float = 0.0,
         has_truth: bool = True,
         is_known: np.ndarray | bool = False,
+        scale: np.ndarray | float = 1.0,
     ) -> None:
-        self.blocks, self.decision, self.damping = blocks, decision, damping
+        self.blocks, self.decision = blocks, decision
         self.positives, self.total = blocks.sum(_count_positives)
         self.true_positives, self.has_truth = self.positives, has_truth
         self.expected_share = None
@@ -98,6 +101,9 @@ class TuningSample:
             self.expected_share = shrinkage / (shrinkage + self.positives)
             surplus = self.expected_share * blocks.sum(_count_surplus)[0]
             self.positives = np.clip(self.positives + surplus, 0, self.total)
+        self.scale, self.damping = scale, damping * scale
+        self.positives = self.positives * scale
+        self.true_positives = self.true_positives * scale
         self.is_new = (self.positives == 0) & np.logical_not(is_known)
         if self.is_new.any():
             self.is_new &= self.candidates == 0
@@ -138,7 +144,8 @@ class TuningSample:
 
     def _count(self, coef: np.ndarray | None, both: bool) -> tuple:
         decision = replace(self.decision, coef=coef)
-        return self.blocks.sum(_count_rule, decision, self.expected_share, both)
+        counts = self.blocks.sum(_count_rule, decision, self.expected_share, both)
+        return tuple(each * self.scale for each in counts)
 
     def _smoothed(self, chosen: np.ndarray, is_damped: bool) -> np.ndarray:
         counts = complete_confusion(chosen[0], chosen[1], self.positives, self.total)

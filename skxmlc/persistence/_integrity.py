@@ -118,7 +118,8 @@ def _check_neighbors(model: Any) -> None:
     index, voters, n_features = model._index, model._voters, _check_kept_columns(model)
     n_rows = len(voters.weight) - 1
     _check_array(voters.weight, "weight", np.float64, n_rows + 1)
-    _check_rows(voters.labels, "labels", n_rows + 1, len(model.classes_))
+    _require(model._n_outcomes / len(model.classes_) in (1, 2), "outcomes")
+    _check_rows(voters.labels, "labels", n_rows + 1, model._n_outcomes)
     if model._centroids is not None:
         _check_profiles(model._centroids, len(model.classes_))
     if model._balance is not None:

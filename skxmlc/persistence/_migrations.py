@@ -113,6 +113,16 @@ def _open_members(state: dict[str, Any]) -> None:
         state["_members"][i] = getattr(member, "base", member)
 
 
+def _complete_neighbors(state: dict[str, Any]) -> None:
+    if "_index" in state:
+        state["_centroids"], state["_n_outcomes"] = None, len(state["classes_"])
+
+
+def _count_trees(state: dict[str, Any]) -> None:
+    if "_trees" in state:
+        state["_n_averaged"] = len(state["_trees"])
+
+
 def _add_encoder(state: dict[str, Any]) -> None:
     state.setdefault("encoder", None)  # A subclass may have had its own.
     state.setdefault("preprocessor", None)
@@ -150,7 +160,8 @@ STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
     (2, "LabelClassifier"): _gather_label_axis,
     (2, "Wrapper"): _move_score_names,
     (2, "BaseAdapter"): _note_how_to_ask,
-    (2, "MultilabelNeighborsClassifier"): _adding("_centroids", beside="_index"),
+    (2, "LabelTreeClassifier"): _count_trees,
+    (2, "MultilabelNeighborsClassifier"): _complete_neighbors,
     (2, "Ensemble"): _open_members,
     (2, "TextEnsembleClassifier"): _add_encoder,
     (2, "Vocabulary"): _keep_old_reading,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -40,6 +40,7 @@ class CandidateClassifier(LabelClassifier):
     """
 
     _gives_candidates = True
+    __metadata_request__fit: ClassVar = {"unjudged": True}
     n_jobs: int | None
     verbose: int
 

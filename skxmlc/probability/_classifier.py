@@ -86,11 +86,13 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
 
         `settle` stands in for `_with_own_labels`, where a fit has a cheaper way.
         """
+        unjudged = params.pop("unjudged", None)
         if self._handover and not self._handover.is_about(y):
             self._handover = None  # A subclass has changed the labels.
         if self._handover:
             given = self._handover.data
             exclude = given.excluded if exclude is None else exclude
+            unjudged = given.unjudged if unjudged is None else unjudged
             if params.get("groups") is None:
                 params["groups"] = given.groups
             data = Training.parse(X, given.target, sample_weight, **params)
@@ -103,6 +105,7 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
             )
             data = replace(data, target=_checked(target))
         self._remember_labels(data.target)
+        data = data.with_unjudged(unjudged, self._labels)
         return replace(data, excluded=Exclusion.read(exclude, self._labels, len(data)))
 
     def _remember_labels(self, target: Target) -> None:

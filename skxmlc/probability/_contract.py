@@ -23,7 +23,9 @@ from ._held_out import HeldOut, Signals, is_leave_one_out
 # The public methods by which a subclass may change what `_candidates` gives.
 OUTPUTS = "predict_candidates", "predict_proba"
 # Wrappers always use these or hand them on, so with routing on nobody needs to ask.
-ALWAYS_REQUESTED = dict.fromkeys(["sample_weight", "exclude", "groups"], True)
+ALWAYS_REQUESTED = dict.fromkeys(
+    ["sample_weight", "exclude", "groups", "unjudged"], True
+)
 
 
 def no_signals(pairs: Ranking) -> list[np.ndarray]:
@@ -36,7 +38,7 @@ class Handover:
     """What a wrapper has settled for a fit of its base, and what it gets in return.
 
     The wrapper calls the public `fit`, which a subclass may override. If that passes
-    the same `y` on, it stands for the labels, groups and exclusion of `data`. Given a
+    the same `y` on, it stands for the labels and the metadata of `data`. Given a
     `splitter`, a base that `_offers_held_out` leaves those rows in `held_out`. So does
     one that `_offers_left_out`, given "loo".
     """

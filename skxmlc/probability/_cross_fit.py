@@ -10,7 +10,7 @@ from .._core.training import Training
 from .._execution.blocks import Block, split_rows
 from .._execution.dask_tasks import cluster_size
 from .._inputs.checks import check_flag
-from .._inputs.label_matrix import as_row_counts, label_priors, priors_without_each_fold
+from .._inputs.label_matrix import as_row_counts
 from .._utils.memory import repeatable
 from .._utils.rows import select_rows, stack_rows
 from .._utils.types import CV, Matrix
@@ -78,10 +78,10 @@ def _use_all_rows(
     base, whole = fitter.fit(data), Block.of(data.X, Y, weight, COUNTING_FOLDS)
     priors = np.empty((0, Y.shape[1]))  # Only a calibrator looks at them.
     if calibrate:
-        priors = priors_without_each_fold(Y, weight, whole.fold, COUNTING_FOLDS)
+        priors = data.priors_without_each(whole.fold, COUNTING_FOLDS)
     blocks = split_rows(whole).map(_with_probabilities, base, fitter.n_jobs)
     blocks = blocks if base.is_precomputed else blocks.kept()
-    return base, HeldOut(blocks, priors, label_priors(Y, weight))
+    return base, HeldOut(blocks, priors, data.priors())
 
 
 def _with_probabilities(block: Block, base: BaseAdapter, n_jobs: int | None) -> Block:

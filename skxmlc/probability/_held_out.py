@@ -14,15 +14,15 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from .._core.exclusion import Exclusion
+from .._core.exclusion import Exclusion, joined_masks, without_excluded
 from .._core.ranking import Ranking
 from .._core.training import Training
 from .._execution.blocks import Block, Blocks
 from .._execution.dask_tasks import spread
 from .._execution.out_of_core import itself
 from .._inputs.checks import check_number
-from .._inputs.label_matrix import as_row_counts, label_priors, priors_without_each_fold
-from .._utils.rows import stack_rows
+from .._inputs.label_matrix import as_row_counts
+from .._utils.rows import select_rows, stack_rows
 from .._utils.types import CV, Matrix, Seed, Splitter
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -63,8 +63,8 @@ class HeldOut:
         """Take all rows' probabilities. Rows of equal `together` were left out so."""
         Y, weight = data.target.Y, as_row_counts(data.weight)
         block = Block.of(proba, Y, weight)._replace(fold=together % COUNTING_FOLDS)
-        priors = priors_without_each_fold(Y, weight, block.fold, COUNTING_FOLDS)
-        return cls(Blocks([block]), priors, label_priors(Y, weight), recall)
+        priors = data.priors_without_each(block.fold, COUNTING_FOLDS)
+        return cls(Blocks([block]), priors, data.priors(), recall)
 
     def in_order(self, n_rows: int) -> tuple[Matrix, np.ndarray]:
         """Return the probabilities and the fold of every row."""
@@ -80,19 +80,20 @@ class HeldOut:
         """Keep the rows whose numbers a mask marks."""
         return replace(self, blocks=self.blocks.map(_keep_rows, keep))
 
-    def without(self, excluded: Exclusion | None) -> "HeldOut":
-        """Leave the excluded labels out of all counts."""
-        return (
-            replace(self, blocks=self.blocks.map(with_exclusion, excluded))
-            if excluded
-            else self
-        )
+    def masked(self, data: Training) -> "HeldOut":
+        """Leave the excluded labels and the unjudged cells out of all counts."""
+        if not (data.excluded or data.unjudged):
+            return self
+        blocks = self.blocks.map(with_masks, data.excluded, data.unjudged)
+        return replace(self, blocks=blocks)
 
 
-def with_exclusion(block: Block, excluded: Exclusion) -> Block:
+def with_masks(block: Block, *masks: Exclusion | None) -> Block:
     """Drop excluded true labels. Probabilities stay: a row is calibrated as a whole."""
-    own = excluded[block.rows]
-    return block._replace(Y=own.remaining(block.Y), excluded=own)
+    excluded, unjudged = (select_rows(mask, block.rows) for mask in masks)
+    Y = without_excluded(block.Y, excluded)
+    skipped = joined_masks(excluded, unjudged)
+    return block._replace(Y=Y, excluded=excluded, unjudged=unjudged, skipped=skipped)
 
 
 def _keep_rows(block: Block, keep: np.ndarray) -> Block:
@@ -249,7 +250,6 @@ class Folds:
 
     def held_out(self, proba: Matrix, refit: bool = True) -> HeldOut:
         """Do as `block`, and add the frequencies in the training rows."""
-        Y, weight = self.data.target.Y, as_row_counts(self.data.weight)
-        priors = [label_priors(Y[train], weight[train]) for train, _ in self.splits]
-        final_priors = label_priors(Y, weight) if refit else priors[0]
+        priors = [self.data.priors(train) for train, _ in self.splits]
+        final_priors = self.data.priors() if refit else priors[0]
         return HeldOut(Blocks([self.block(proba)]), np.array(priors), final_priors)

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
-from .._core.exclusion import Exclusion, without_excluded
+from .._core.exclusion import Exclusion, joined_masks, without_excluded
 from .._core.request import Request
 from .._core.training import Training
 from .._execution.blocks import Block, split_rows
@@ -31,7 +31,7 @@ from .._utils.docs import with_shared_docs
 from .._utils.fitting import atomic_fit, require_fitted
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured, stored_values, with_values
-from .._utils.types import GetX, Matrix, Samples
+from .._utils.types import GetX, LabelLists, Matrix, Samples
 from ..persistence import Saveable
 from ._classifier import ExactMatchMixin
 from ._contract import ProbabilityModel
@@ -99,7 +99,12 @@ class PrecomputedProbabilities(
 
     @atomic_fit
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        unjudged: LabelLists = None,
     ) -> "PrecomputedProbabilities":
         """Check X, and learn the map to probabilities if `kind` is "score".
 
@@ -110,6 +115,7 @@ class PrecomputedProbabilities(
             The true labels, in any form that a rule takes. Only "score" needs them.
         sample_weight : array-like of shape (n_samples,), default=None
             Row weights, for "score".
+        {unjudged}
 
         Returns
         -------
@@ -121,7 +127,8 @@ class PrecomputedProbabilities(
             data = Training.parse(X, y, sample_weight)
             target = self._with_own_labels(data.target, lambda: X)
             columns = locate_scored(self._scored_labels(lambda: X), target)
-            self._learn_map(replace(data, target=target), columns)
+            data = replace(data, target=target).with_unjudged(unjudged, target.axis)
+            self._learn_map(data, columns)
         self._apply(lambda proba: proba[:0].copy(), X, reset=True)
         self.classes_ = np.arange(self.n_features_in_)
         return self
@@ -135,7 +142,7 @@ class PrecomputedProbabilities(
 
     def _learn_map(self, data: Training, columns: np.ndarray) -> ProbabilityModel:
         """Fit the map from scores. `columns` are those of y that X has."""
-        Y, excluded = data.target.Y, data.excluded
+        Y, excluded = data.target.Y, joined_masks(data.excluded, data.unjudged)
         if not np.array_equal(columns, np.arange(Y.shape[1])):
             Y = Y[:, columns].sorted_indices()
             excluded = excluded and excluded.of_columns(columns)

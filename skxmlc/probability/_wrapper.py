@@ -20,7 +20,6 @@ from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_n_jobs
 from .._inputs.features import as_rows, track_features
 from .._inputs.frames import check_row_order
-from .._inputs.label_matrix import label_priors
 from .._inputs.names import column_names
 from .._inputs.target import Target
 from .._utils.docs import with_shared_docs
@@ -46,7 +45,8 @@ from ._adapter.labels import with_own_labels
 from ._adapter.steps import split_base
 from ._calibration.calibrator import Calibrator
 from ._classifier import LabelClassifier
-from ._contract import ALWAYS_REQUESTED, Signals
+from ._contract import ALWAYS_REQUESTED
+from ._held_out import Signals
 from ._tree import LabelTreeClassifier
 
 Self = TypeVar("Self", bound="Wrapper")
@@ -105,6 +105,7 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         sample_weight: Any = None,
         *,
         exclude: Any = None,
+        unjudged: LabelLists = None,
         **params: Any,
     ) -> Self:
         """Fit the base, then the rest. If this fails, the estimator stays as it was.
@@ -123,6 +124,8 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
             The base learns from all of y. Frank-Wolfe, a calibration and a stack's
             second stage, also inside the base, are tuned on the remaining labels only.
             A classifier whose ``fit`` has an `exclude` of its own gets the value too.
+        {unjudged}
+            Someone else's classifier is then fitted per label, on the judged rows.
         **params : dict
             ``groups``, for splitters, and arguments that the base's ``fit`` names. With
             metadata routing, also whatever the base or its transformers request.
@@ -132,7 +135,9 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         self : object
             The fitted estimator.
         """
-        fitter, data = self._prepare(X, y, sample_weight, exclude, **params)
+        fitter, data = self._prepare(
+            X, y, sample_weight, exclude, unjudged=unjudged, **params
+        )
         self._fit(fitter, data)
         self._finish(fitter)
         if self._reads_scores:
@@ -168,10 +173,14 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
             return fitter.with_own_labels(fitter.route(data, sample_weight is not None))
 
         is_raw = not isinstance(exclude, Exclusion | None)
-        is_shared = is_raw and fitter.has_own_exclude()
+        is_shared = is_raw and fitter.has_own("exclude")
         if is_shared:
             params["exclude"], exclude = exclude, None
+        own = {}
+        if fitter.has_own("unjudged") and params.get("unjudged") is not None:
+            own["unjudged"] = params.pop("unjudged")
         data = self._read_training(X, y, sample_weight, exclude, settle, **params)
+        data = replace(data, params=data.params | own)
         if is_shared:
             with suppress(TypeError, ValueError):  # The base may mean something else.
                 excluded = Exclusion.read(params["exclude"], self._labels, len(data))
@@ -181,7 +190,7 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
 
     def _remember_rows(self, data: Training) -> None:
         track_features(self, data.X, reset=True)
-        self.priors_ = label_priors(data.target.Y, data.weight)
+        self.priors_ = data.priors()
 
     def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
         target = super()._with_own_labels(target, get_X)

@@ -243,7 +243,7 @@ class FrankWolfeMacroClassifier(Rule):
         self.base_, held_out = hold_out(
             fitter, data, self.cv, self.refit, self.calibrate
         )
-        return tuner, held_out.without(data.excluded)
+        return tuner, held_out.masked(data)
 
     def _keep(self, policy: Policy, unfit_samplings: tuple[str, ...]) -> None:
         assert policy.solution is not None

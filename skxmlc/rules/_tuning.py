@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._core.counting import count_confusion, find_hits
+from .._core.counting import count_confusion, find_hits, only_judged
 from .._core.decision import Decision
 from .._core.exclusion import without_excluded
 from .._core.training import Training
@@ -69,7 +69,8 @@ class Policy:
         """
         decision = self.decide(block.matrix, select_rows(draws, block.rows))
         chosen = replace(decision, excluded=block.excluded).choose(block.matrix)
-        return count_confusion(find_hits(chosen, block.Y), block.Y, block.weight)
+        hits = find_hits(only_judged(chosen, block.unjudged), block.Y)
+        return count_confusion(hits, block.Y, block.weight)
 
 
 def rule_weights(mixture: Mixture, best_rule: int, sampling: str) -> np.ndarray:
@@ -115,7 +116,11 @@ class Tuner:
             without_excluded(data.target.Y, data.excluded), data.weight
         )
         sample = TuningSample(
-            calibrated.blocks, self.decision, *self.smoothing, is_known=positives > 0
+            calibrated.blocks,
+            self.decision,
+            *self.smoothing,
+            is_known=positives > 0,
+            scale=self._scale(held_out),
         )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         deal, tuned = partial(deal_rows, held_out, data, seed=0), []
@@ -171,7 +176,18 @@ class Tuner:
             )
         if first.sampling == "independent":
             draws = RandomStream(first.seed).random(len(self.data))
-        return np.array(held_out.blocks.sum(_count_each, policies, draws))
+        counts = np.array(held_out.blocks.sum(_count_each, policies, draws))
+        further = counts[:, :3] * (self._scale(held_out) - 1)
+        counts[:, :3] += further
+        counts[:, 3] = np.maximum(counts[:, 3] - further.sum(axis=1), 0)
+        return counts
+
+    def _scale(self, held_out: HeldOut) -> np.ndarray | float:
+        """Return, for each label, how many rows each of its judged ones stands for."""
+        if not self.data.unjudged:
+            return 1.0
+        total, lost = held_out.blocks.sum(_count_unjudged)
+        return total / np.where(total - lost > 1e-9 * total, total - lost, total)
 
     def unfit_samplings(self, policy: Policy, held_out: HeldOut) -> tuple[str, ...]:
         """Refuse a policy that misses a bound; else list the samplings that would."""
@@ -192,6 +208,10 @@ class Tuner:
                 if (bound.slack(counts / total) < -chance).any():
                     unfit.append(sampling)
         return tuple(dict.fromkeys(unfit))
+
+
+def _count_unjudged(block: Block) -> tuple[float, np.ndarray]:
+    return block.weight.sum(), label_counts(block.unjudged.listed, block.weight)
 
 
 def _count_each(

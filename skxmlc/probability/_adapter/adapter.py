@@ -25,7 +25,8 @@ from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import move_columns
 from ..._utils.types import Estimator, Matrix, Samples
 from ...persistence import Saveable
-from .._contract import OUTPUTS, ProbabilityModel, Signals, no_signals, overridden
+from .._contract import OUTPUTS, ProbabilityModel, no_signals, overridden
+from .._held_out import Signals
 from .linear import LinearModels
 from .strategies import Fitted
 

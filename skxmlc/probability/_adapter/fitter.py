@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..._core.training import Training
 from ..._inputs.checks import check_number, check_option
-from ..._inputs.label_matrix import label_counts, label_priors
+from ..._inputs.label_matrix import label_counts
 from ..._inputs.scored import locate_scored, scored_labels
 from ..._inputs.target import Target
 from ..._utils.memory import contents, open_memory, remember
@@ -43,7 +43,7 @@ from .strategies import (
     fit_native,
     fit_per_label,
 )
-from .weights import fit_classifier, passes_on, resample, takes_weights
+from .weights import fit_classifier, passes_on, resample, takes, takes_weights
 
 Result = TypeVar("Result")
 
@@ -117,16 +117,20 @@ class BaseFitter:
             params[name] = data.params[name]
         return replace(data, params=params)
 
-    def has_own_exclude(self) -> bool:
-        """Tell whether a `fit` that is not ours takes an argument of that name."""
+    def has_own(self, name: str) -> bool:
+        """Tell whether a `fit` that is not ours has an argument named as ours is."""
         inner = unwrap(self.classifier, fitted_per_label).classifier
         if self.is_prefit:
             return False
-        if passes_on(inner, "exclude"):
-            is_own = inner is self.classifier and overridden(inner, ["fit"])
-            return bool(is_own) and has_fit_parameter(inner, "exclude")
-        is_requested = requested_names(self.classifier, "fit", {"exclude": True})
-        return bool(is_requested) or has_fit_parameter(inner, "exclude")
+        if passes_on(inner, name):
+            is_own = (
+                name == "exclude"
+                and inner is self.classifier
+                and overridden(inner, ["fit"])
+            )
+            return bool(is_own) and has_fit_parameter(inner, name)
+        is_requested = requested_names(self.classifier, "fit", {name: True})
+        return bool(is_requested) or has_fit_parameter(inner, name)
 
     def _resolve(self, data: Training) -> tuple[str, Any]:
         """Choose the mode, and the classifier to fit in it."""
@@ -138,6 +142,13 @@ class BaseFitter:
             return "multiclass", classifier if kind is OneVsRestClassifier else inner
         # Per label gives these wrappers' models, with weights, safe from rare labels.
         independent = kind in (OneVsRestClassifier, MultiOutputClassifier)
+        if data.unjudged and not takes(classifier, "unjudged"):
+            if self.mode == "native":
+                raise ValueError(
+                    f"{kind.__name__} can skip unjudged cells only if it is fitted for "
+                    "each label. Use base_mode='per_label' or 'auto'."
+                )
+            independent = True
         if self.mode == "per_label" or (self.mode == "auto" and independent):
             return "per_label", inner
         if self.mode != "auto":
@@ -205,10 +216,13 @@ class BaseFitter:
         parameters = self.estimator.get_params().values()
         code = [contents(each) for each in parameters if isfunction(each)]
         target = replace(data.target, Y=contents(data.target.Y))
-        rows = replace(data, X=contents(data.X), target=target, excluded=None)
-        barred = None
-        if data.excluded and passes_on(self.classifier, "exclude"):
-            barred = data.excluded.banned, contents(data.excluded.listed)
+        rows = replace(
+            data, X=contents(data.X), target=target, excluded=None, unjudged=None
+        )
+        excluded = data.excluded if passes_on(self.classifier, "exclude") else None
+        barred = [
+            e and (e.banned, contents(e.listed)) for e in (excluded, data.unjudged)
+        ]
         base = self.estimator, code, self.mode, self._seed, self.is_member
         key = work.__qualname__, base, rows, barred, arguments
         result, failed = remember(self.memory, key, compute)
@@ -248,7 +262,7 @@ class BaseFitter:
             return self._adapt_prefit(transformers, data), None
         if data.target.named_by == "base":  # They are no names of the user's for y.
             data = replace(data, target=replace(data.target, names=None))
-        priors = label_priors(data.target.Y, data.weight)
+        priors = data.priors()
         if self._must_resample(classifier, data):
             data = resample(data, self._seed)
         final = final_classifier(classifier)

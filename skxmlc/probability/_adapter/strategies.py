@@ -23,7 +23,7 @@ from ..._inputs.model_output import class_probabilities
 from ..._inputs.names import find_names
 from ..._utils.pipelines import unwrap
 from ..._utils.rows import select_rows
-from ..._utils.types import Estimator, Splitter
+from ..._utils.types import CSR, Estimator, Splitter
 from ..._utils.warn import warn_caller
 from .._contract import Handover, ProbabilityModel, overridden
 from .._held_out import HeldOut
@@ -56,7 +56,7 @@ def _minority_counts(data: Training) -> np.ndarray:
     """Count each label's rows of its rarer outcome; 0 means that it is constant."""
     present = data.weight > 0
     positives = label_counts(data.target.Y, present * 1.0)
-    return np.minimum(positives, present.sum() - positives)
+    return np.minimum(positives, data.judged_weight(present * 1.0) - positives)
 
 
 def _label_type(estimator: Any, data: Training) -> Any:
@@ -68,7 +68,7 @@ def _label_type(estimator: Any, data: Training) -> Any:
 
 def _fit_batch(batch: tuple, estimator: Any, data: Training) -> list[Any]:
     """Fit each column of a CSC matrix. A rare label may give its error instead."""
-    (Y, labels, rare), results = batch, []
+    (Y, unjudged, labels, rare), results = batch, []
     for j, is_rare in enumerate(rare):
         column = partial(
             label_columns, labels=labels[j], dtype=_label_type(estimator, data)
@@ -76,6 +76,9 @@ def _fit_batch(batch: tuple, estimator: Any, data: Training) -> list[Any]:
         own = replace(data, params=map_validation_labels(column, data.params))
         y = np.zeros(Y.shape[0], _label_type(estimator, data))
         y[Y.indices[Y.indptr[j] : Y.indptr[j + 1]]] = 1
+        if unjudged is not None and len(skipped := unjudged[:, [j]].indices):
+            rows = np.delete(np.arange(len(y)), skipped)
+            own, y = own.take(rows), y[rows]
         try:
             results.append(fit_classifier(clone(estimator), own, y))
         except ValueError as error:
@@ -91,15 +94,21 @@ def fit_per_label(
     """Fit one binary model for each label that is not constant."""
     give_label_names(estimator := clone(estimator), None, data.target.n_labels)
     params = map_validation_labels(partial(in_columns_of, data.target), data.params)
-    data = replace(data, excluded=None, params=params)
     minority = _minority_counts(data)
     labels, Y = np.flatnonzero(minority), data.target.Y.tocsc()
+    unjudged: CSR = data.unjudged and data.unjudged.listed.tocsc()
     n_jobs, n_workers = 1 if is_confined() else n_jobs, cluster_size()
     batches = [
-        (Y[:, batch], batch, minority[batch] <= _RARE_COUNTS[-1])
+        (
+            Y[:, batch],
+            unjudged[:, batch] if data.unjudged else None,
+            batch,
+            minority[batch] <= _RARE_COUNTS[-1],
+        )
         for batch in np.array_split(labels, 8 * (n_workers or effective_n_jobs(n_jobs)))
         if len(batch)
     ]
+    data = replace(data, excluded=None, unjudged=None, params=params)
     if n_workers:
         done = spread(_fit_batch, batches, estimator, data)
     else:
@@ -117,6 +126,7 @@ def fit_per_label(
         _fit_batch(
             (
                 sparse.csc_array(np.arange(len(data))[:, np.newaxis] % 2),
+                None,
                 labels,
                 [False],
             ),

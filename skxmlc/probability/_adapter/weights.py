@@ -57,11 +57,17 @@ def wants_groups(cv: Any) -> bool:
 
 
 def passes_on(estimator: Estimator, name: str) -> bool:
-    """Tell whether a base of ours takes "groups" or "exclude", to use or hand on."""
+    """Tell whether a base of ours takes some metadata, to use or hand on."""
     final = final_classifier(estimator)
     if not isinstance(final, ProbabilityModel):
         return False
     return bool(get_routing_for_object(final).consumes("fit", [name]))
+
+
+def takes(estimator: Estimator, name: str) -> bool:
+    """Tell whether such metadata can reach a base: by a handover, or as an argument."""
+    is_direct = isinstance(estimator, ProbabilityModel)
+    return passes_on(estimator, name) and (is_direct or _can_take(estimator, name))
 
 
 def _can_take(estimator: Estimator, name: str) -> bool:
@@ -101,7 +107,8 @@ def fit_classifier(estimator: Any, data: Training, y: Any) -> Any:
     """Fit a fresh clone on `y`, whether or not the user has metadata routing on."""
     params = dict(data.params)
     weighted = bool((data.weight != 1).any())
-    for name, value in {"groups": data.groups, "exclude": data.excluded}.items():
+    given = {"groups": data.groups, "exclude": data.excluded, "unjudged": data.unjudged}
+    for name, value in given.items():
         if (
             value is not None
             and passes_on(estimator, name)

@@ -51,9 +51,9 @@ def _count_remaining(
     given = [read_only(array) for array in (block.weight, *model)]
     totals, positives = np.zeros((2, *shape))
     kernel(every, true, *given, totals, positives)
-    if block.excluded:
+    if block.skipped:
         # Each row is still described by all of its entries.
-        remaining = Rows.of(block.excluded.remaining(block.matrix))
+        remaining = Rows.of(block.skipped.remaining(block.matrix))
         totals[:] = 0
         kernel(every, remaining, *given, np.zeros(shape), totals)
     return totals, positives
@@ -88,7 +88,7 @@ def _count_by_label(
 
 
 def _only_remaining(block: Block) -> Block:
-    return block._replace(matrix=without_excluded(block.matrix, block.excluded))
+    return block._replace(matrix=without_excluded(block.matrix, block.skipped))
 
 
 def _fit_curves(

@@ -31,7 +31,7 @@ from .._held_out import (
     Split,
     check_splitter,
     is_leave_one_out,
-    with_exclusion,
+    with_masks,
 )
 from .evidence import Evidence, Member, join_evidence
 from .inputs import LabelCounts
@@ -113,6 +113,7 @@ class Ensemble(CandidateClassifier):
         groups: ArrayLike | None = None,
         *,
         exclude: LabelLists = None,
+        unjudged: LabelLists = None,
     ) -> Self:
         """Fit the members on each fold and on all rows, and then the second stage.
 
@@ -128,6 +129,7 @@ class Ensemble(CandidateClassifier):
         exclude : collection, collection per row or 0/1 matrix, default=None
             Labels that a rule will be told not to choose, as in its ``fit``. The second
             stage does not learn from them, nor does a member's calibration.
+        {unjudged}
 
         Returns
         -------
@@ -138,10 +140,14 @@ class Ensemble(CandidateClassifier):
         self._check_verbose()
         seed = int(check_random_state(self._random_state()).randint(2**31 - 1))
         X = self._check_X(in_memory(X), reset=True)
-        data = self._read_training(X, y, sample_weight, exclude, groups=groups)
+        data = self._read_training(
+            X, y, sample_weight, exclude, groups=groups, unjudged=unjudged
+        )
         Y, weight = data.target.Y, as_row_counts(data.weight)
         n_rows_with = label_counts(Y, 1.0 * (weight > 0))
-        self._always_true = np.flatnonzero(n_rows_with == np.count_nonzero(weight))
+        self._always_true = np.flatnonzero(
+            n_rows_with == data.judged_weight(1.0 * (weight > 0))
+        )
         labels_per_row = np.average(np.diff(Y.indptr), weights=weight)
         self._n_candidates = int(np.clip(15 * labels_per_row, 100, 1000))
 
@@ -197,7 +203,7 @@ class Ensemble(CandidateClassifier):
 
         data, whole, batches, start = folds.data, folds.block(None), [], 0
         parts = _deal_parts(whole, data.groups)
-        whole = with_exclusion(whole, data.excluded) if data.excluded else whole
+        whole = with_masks(whole, data.excluded, data.unjudged)
         for found in chain(*folds.map(examine)):
             rows = slice(start, start := start + len(found[0].pairs.indptr) - 1)
             batches.append(HeldOutEvidence(*found, whole.take(rows), parts[rows]))

@@ -13,7 +13,7 @@ from ..._core.ranking import Ranking
 from ..._core.request import Request
 from ..._utils.sparse import with_values
 from ..._utils.types import CSR, Matrix
-from .._contract import Signals
+from .._held_out import Signals
 from .._shared.profiles import strongest
 
 

@@ -14,7 +14,7 @@ from ..._utils.rows import stack_rows
 from ..._utils.sparse import rows_to_csr, with_values
 from ..._utils.types import CSR
 from ...persistence import Saveable
-from .._contract import Signals
+from .._held_out import Signals
 from .._neighbors.index import InvertedIndex
 from .._shared.profiles import Profiles
 

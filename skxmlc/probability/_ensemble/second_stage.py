@@ -85,7 +85,7 @@ def _fit_map(batches: list[HeldOutEvidence], member: int) -> ScoreMap:
         scores = batch.evidence.scores[member]
         matrix = keep_entries(batch.evidence.as_matrix(scores), ~np.isnan(scores))
         return batch.block._replace(
-            matrix=without_excluded(matrix, batch.block.excluded)
+            matrix=without_excluded(matrix, batch.block.skipped)
         )
 
     return fit_score_map(thin_rows(Blocks(map(scored, batches))))
@@ -101,8 +101,8 @@ def _examples(
     chance = np.clip(likeliest / _SURELY_KEPT, _LEAST_CHANCE, 1)
     chance[is_true | is_few] = 1
     weight = block.weight * (rng.random(len(block.weight)) < row_share)
-    if block.excluded:
-        chance[block.excluded.covers(evidence.as_matrix(chance))] = 0
+    if block.skipped:
+        chance[block.skipped.covers(evidence.as_matrix(chance))] = 0
     kept = np.flatnonzero((rng.random(len(rows)) < chance) & (weight[rows] > 0))
     rows = rows[kept]
     return inputs[kept], is_true[kept], weight[rows] / chance[kept], batch.part[rows]

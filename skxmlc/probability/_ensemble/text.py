@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
 
+from ..._core.exclusion import without_excluded
 from ..._core.request import Request
 from ..._core.training import Training
-from ..._inputs.label_matrix import label_priors
 from ..._inputs.names import as_list
 from ..._inputs.target import Target
 from ..._utils.docs import with_shared_docs
@@ -223,7 +223,7 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         starts = np.searchsorted(labels, np.arange(len(texts) + 1))
         self._label_texts = LabelTexts.of(words, pieces, starts)
         X = self._views(matrices, vectors[:n_rows])
-        priors = label_priors(data.target.Y, data.weight).astype(np.float32)
+        priors = data.priors().astype(np.float32)
         self._frequent = strongest(priors[np.newaxis], 100).indices
         self._priors = priors[self._frequent]
 
@@ -244,7 +244,8 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         def count_matches(rows: np.ndarray | None) -> Member:
             own = replace(data, X=X.matches)
             own = own if rows is None else own.take(rows)
-            return MatchMember.of(self._label_texts, own.X, own.target.Y, own.weight)
+            judged = without_excluded(own.X, own.unjudged)
+            return MatchMember.of(self._label_texts, judged, own.target.Y, own.weight)
 
         tree = LabelTreeClassifier(n_jobs=self.n_jobs)
         neighbors = MultilabelNeighborsClassifier(n_jobs=self.n_jobs)

@@ -1,7 +1,7 @@
 """Fitting a stack's members: on each fold, or once with each row left out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -81,10 +81,15 @@ class BaseTrainer:
     def _with_extra(self, own: Training) -> Training:
         if (extra := self.extra) is None:
             return own
+        cells = own.unjudged
+        if cells:
+            none = sparse.csr_array(extra.target.Y.shape, dtype=bool)
+            cells = replace(cells, listed=stack_rows([cells.listed, none]))
         return Training(
             stack_rows([own.X, extra.X]),
             Target(stack_rows([own.target.Y, extra.target.Y]), "sparse"),
             np.append(own.weight, extra.weight),
+            unjudged=cells,
         )
 
 

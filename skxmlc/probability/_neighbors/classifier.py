@@ -20,12 +20,13 @@ from ..._utils.fitting import atomic_fit
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import (
     configured,
+    csr_from_parts,
     keep_entries,
     normalize_rows,
     rows_to_csr,
     with_values,
 )
-from ..._utils.types import CSR, Matrix, Samples
+from ..._utils.types import CSR, LabelLists, Matrix, Samples
 from .._candidates import CandidateClassifier
 from .._held_out import HeldOut, Recall, Signals
 from .._shared.columns import columns_to_keep, narrow
@@ -108,7 +109,7 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
 
     @atomic_fit
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, *, unjudged: LabelLists = None
     ) -> "MultilabelNeighborsClassifier":
         """Index the training rows.
 
@@ -118,6 +119,8 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         {y}
         sample_weight : array-like of shape (n_samples,), default=None
             Row weights. A weight of 2 is exactly the same as a repeated row.
+        {unjudged}
+            A label's probability is its share among the neighbours that judged it.
 
         Returns
         -------
@@ -129,19 +132,23 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         if (limit := self.rows_per_feature) is not None:
             limit = check_number(limit, "rows_per_feature", 1, integer=True)
         X = self._check_X(in_memory(X), reset=True)
-        data, self._centroids = self._read_training(X, y, sample_weight), None
+        data, self._centroids = (
+            self._read_training(X, y, sample_weight, unjudged=unjudged),
+            None,
+        )
 
         with self._progress("Neighbours", 3) as report:
             X = sparse.csr_array(data.X)
             X = X if X.data.all() else keep_entries(X, X.data != 0)
             self._columns = columns_to_keep(X, data.weight)
-            X, Y = narrow(X, self._columns), data.target.Y
+            X, Y = narrow(X, self._columns), data.outcomes
+            self._n_outcomes = Y.shape[1]
             weight = data.weight / data.weight.max()
             rows, weight, groups, place = distinct_rows(X, Y, weight)
             X = X[rows[np.unique(groups, return_index=True)[1]]]
             self._voters = Voters.of(Y[rows], weight, groups)
             report(1)
-            self._balance = fit_balance(X, self._voters, k, len(self.classes_))
+            self._balance = fit_balance(X, self._voters, k, self._n_outcomes)
             report(1)
             self._index = build_index(self._unit_rows(X), limit)
             report(1)
@@ -183,11 +190,23 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         def search(batch: Matrix, own: np.ndarray | None) -> Vote:
             found = self._index.search(self._unit_rows(narrow(batch, self._columns)), k)
             found = found if own is None else replace_own(*found, own)
-            return *voters.tally(*found, len(self.classes_)), found[1]
+            return *self._among_judged(*voters.tally(*found, self._n_outcomes)), found[
+                1
+            ]
 
         batches = map_batches((X, own), search, _ROWS_PER_BATCH, self.n_jobs)
         proba, *others = (stack_rows([*parts]) for parts in zip(*batches, strict=True))
         return configured(proba), others[0], others[1]
+
+    def _among_judged(self, shares: CSR, votes: np.ndarray) -> tuple[CSR, np.ndarray]:
+        """Divide each label's share of the vote by that of those who judged it."""
+        if self._n_outcomes == (n_labels := len(self.classes_)):
+            return shares, votes
+        own = keep_entries(shares, is_label := shares.indices < n_labels)
+        pairs = Ranking(own.indices + n_labels, own.data, own.indptr)
+        judged = 1 - with_probabilities(pairs, shares, 0.0).values.astype(np.float32)
+        parts = own.data / judged.clip(own.data), own.indices, own.indptr
+        return csr_from_parts(*parts, n_labels), votes[is_label]
 
     def _candidates(self, X: Samples, request: Request | None = None) -> CSR:
         X = self._check_X(X, reset=False)

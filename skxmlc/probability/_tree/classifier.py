@@ -24,7 +24,7 @@ from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import atomic_fit
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import configured, keep_entries, normalize_rows, rows_to_csr
-from ..._utils.types import CSR, Labels, Samples, Weights
+from ..._utils.types import CSR, LabelLists, Labels, Samples, Weights
 from .._candidates import CandidateClassifier
 from .._held_out import HeldOut
 from .._shared.columns import columns_to_keep, narrow
@@ -47,6 +47,9 @@ _TOO_SMALL = 0.01
 _HEAVIEST = 1e100
 # Beyond this many repeats of the average row, the solver's tolerance falls no further.
 _MANY_REPEATS = 100
+# Labels that are unjudged in a larger share of the rows get trees of their own. Under a
+# node with others, they would make it look false in rows where it may be true.
+_APART = 0.05
 # Fitting a row takes time in proportion to its features times its labels.
 _MAX_PAIRS_PER_ROW = 10**10
 
@@ -79,6 +82,15 @@ def _warn_if_too_small(unscaled: Any, weight: np.ndarray) -> None:
                 "ignore them. Use scale=True, or rescale them to a length of 1.",
                 stacklevel=5,
             )
+
+
+def _warn_of_no_convergence(max_iter: int) -> None:
+    warnings.warn(
+        f"Some nodes did not converge in max_iter={max_iter} epochs. Use scale=True, "
+        "a smaller C, sample weights with a mean near 1, or a larger max_iter.",
+        ConvergenceWarning,
+        stacklevel=5,
+    )
 
 
 @with_shared_docs
@@ -209,7 +221,9 @@ class LabelTreeClassifier(CandidateClassifier):
         return self._count("beam_width", 1), self._count("n_candidates", 1)
 
     @atomic_fit
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LabelTreeClassifier":
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, unjudged: LabelLists = None
+    ) -> "LabelTreeClassifier":
         """Build the tree and fit its models.
 
         A label that no row has gets probability 0.
@@ -221,13 +235,14 @@ class LabelTreeClassifier(CandidateClassifier):
         sample_weight : array-like of shape (n_samples,), default=None
             Row weights. A weight of 2 is exactly the same as a repeated row, so their
             scale acts like `C`: keep their mean near 1.
+        {unjudged}
 
         Returns
         -------
         self : object
             The fitted estimator.
         """
-        data, units, corrections = self._grow(X, y, sample_weight)
+        data, units, corrections = self._grow(X, y, sample_weight, unjudged)
         if units and self._handover:
             proba = self._search(data.X, None, 1, units.of_rows(), corrections)
             self._handover.held_out = HeldOut.of_each_row(
@@ -236,7 +251,7 @@ class LabelTreeClassifier(CandidateClassifier):
         return self
 
     def _grow(
-        self, X: Any, y: Labels, sample_weight: Weights
+        self, X: Any, y: Labels, sample_weight: Weights, unjudged: LabelLists
     ) -> tuple[Training, Units | None, list[list[Corrections]]]:
         """Fit the trees, with their corrections if a wrapper has asked for those."""
         self._search_settings()
@@ -252,7 +267,7 @@ class LabelTreeClassifier(CandidateClassifier):
         prune = check_number(self.prune, "prune", 0)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_trees)
         X = self._check_X(in_memory(X), reset=True)
-        data = self._read_training(X, y, sample_weight)
+        data = self._read_training(X, y, sample_weight, unjudged=unjudged)
         if data.weight.max() > _HEAVIEST:
             raise ValueError(
                 f"sample_weight reaches {data.weight.max():.2g}, which is too large "
@@ -264,7 +279,7 @@ class LabelTreeClassifier(CandidateClassifier):
         X = X if X.data.all() else keep_entries(X, X.data != 0)
         self._columns = columns_to_keep(X, data.weight)
         X = narrow(X, self._columns)
-        rows, weight, groups, place = distinct_rows(X, target.Y, data.weight)
+        rows, weight, groups, place = distinct_rows(X, data.outcomes, data.weight)
         units = Units.of(groups, place) if self._is_asked_to_leave_out else None
         X, Y, often_repeated = (
             X[rows],
@@ -272,6 +287,7 @@ class LabelTreeClassifier(CandidateClassifier):
             often_repeated_groups(weight, groups),
         )
         _check_row_sizes(X, Y, rows)
+        cells = data.unjudged and data.unjudged[rows]
         labels_per_row = np.average(np.diff(Y.indptr), weights=weight)
         self._auto_candidates = int(np.clip(15 * labels_per_row, 100, 1000))
         self._scaling = fit_scaling(X, weight, self.n_features_in_) if scale else None
@@ -285,16 +301,20 @@ class LabelTreeClassifier(CandidateClassifier):
         rows = np.repeat(np.arange(len(pieces)), pieces)
         if pieces.max() > 1:
             X, Y, groups = X[rows], Y[rows], groups[rows]
-            weight = (weight / pieces)[rows]
+            weight, cells = (weight / pieces)[rows], cells and cells[rows]
         seen = np.flatnonzero(np.bincount(Y.indices))
         self._trees, self.depth_, self.n_iter_, self.n_weights_ = [], 0, 0, 0
+        self._n_averaged = n_trees
         corrections: list[list[Corrections]] = []
         if len(seen) == 0:
             return data, units, corrections
 
         if max_leaf_size is None:
             max_leaf_size = 1024 if len(seen) <= 1024 else 128
-        Y, shape = Y[:, seen], tree_shape(len(seen), max_children, max_leaf_size)
+        sets = [seen]
+        if cells and len(seen) > max_leaf_size:
+            is_apart = (weight @ cells.listed > _APART * weight.sum())[seen]
+            sets = [each for each in (seen[~is_apart], seen[is_apart]) if len(each)]
         square_norm = np.add.reduceat(X.data**2, X.indptr[:-1])
         # Repeated rows determine probabilities more precisely, so solve more precisely.
         tol /= np.sqrt(np.clip(weight.sum() / len(often_repeated), 1, _MANY_REPEATS))
@@ -305,34 +325,34 @@ class LabelTreeClassifier(CandidateClassifier):
             of_pieces = Units(units.number[rows], units.share[rows], rows)
             overlap = fit_overlap(X, of_pieces.number, C)
             problem = replace(problem, units=of_pieces, overlap=overlap)
-        centroids = label_centroids(X, Y, weight, n_threads) if len(shape) > 2 else None
         shared_X = send_rows(problem)
-        for seed in seeds.tolist():
-            tree, own, n_iter, converged = grow_tree(
-                problem,
-                Y,
-                groups,
-                often_repeated,
-                centroids,
-                shape,
-                seed,
-                n_threads,
-                self.verbose,
-                shared_X,
+        for labels in sets:
+            own_Y = Y[:, labels]
+            shape = tree_shape(len(labels), max_children, max_leaf_size)
+            self.depth_ = max(self.depth_, len(shape) - 1)
+            centroids = (
+                label_centroids(X, own_Y, weight, n_threads) if len(shape) > 2 else None
             )
-            self._trees.append(tree._replace(labels=seen[tree.labels]))
-            corrections.append(own)
-            self.n_iter_ = max(self.n_iter_, n_iter)
-            self.n_weights_ += sum(len(level.weights) for level in tree.levels)
-            if not converged:
-                warnings.warn(
-                    f"Some nodes did not converge in max_iter={self.max_iter} epochs. "
-                    "Use scale=True, a smaller C, sample weights with a mean near 1, "
-                    "or a larger max_iter.",
-                    ConvergenceWarning,
-                    stacklevel=4,
+            for seed in seeds.tolist():
+                tree, own, n_iter, converged = grow_tree(
+                    problem,
+                    own_Y,
+                    cells.listed[:, labels] if cells else None,
+                    groups,
+                    often_repeated,
+                    centroids,
+                    shape,
+                    seed,
+                    n_threads,
+                    self.verbose,
+                    shared_X,
                 )
-        self.depth_ = len(shape) - 1
+                self._trees.append(tree._replace(labels=labels[tree.labels]))
+                corrections.append(own)
+                self.n_iter_ = max(self.n_iter_, n_iter)
+                self.n_weights_ += sum(len(level.weights) for level in tree.levels)
+                if not converged:
+                    _warn_of_no_convergence(max_iter)
         return data, units, corrections
 
     @property
@@ -347,7 +367,7 @@ class LabelTreeClassifier(CandidateClassifier):
             more = self._search(X[short], request.excluded[short], widening).tocoo()
             entries = more.data, (short[more.row], more.col)
             proba = proba.maximum(type(proba)(entries, shape=proba.shape))
-            n_leaves = len(self._trees[0].levels[-1].child_start) - 1
+            n_leaves = max(len(t.levels[-1].child_start) for t in self._trees) - 1
             if widening * self.beam_width >= n_leaves:
                 break
             widening *= 4
@@ -387,11 +407,11 @@ class LabelTreeClassifier(CandidateClassifier):
             first, *others = (rows_to_csr(ids, p, n_labels) for ids, p in found)
             if not others:
                 return first
-            mean = sum(others, first) / len(self._trees)
+            mean = sum(others, first) / self._n_averaged
             k = min(n_candidates, np.diff(mean.indptr).max(initial=1))
             return rows_to_csr(*select(mean, k), n_labels)
 
-        n_scores = self._trees[0].cells_per_row(beam_width)
+        n_scores = max(tree.cells_per_row(beam_width) for tree in self._trees)
         n_filled = 0 if self._scaling is None else self._scaling.n_filled
         most_rows = _CELLS_PER_BATCH // max(n_scores, n_filled)
         batches = map_batches(

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..._kernels.simd import WIDTH
 from ..._utils.types import CSR
@@ -41,9 +42,22 @@ def _hold_out(
     return replace(problem, held_out=held_out, link_weight=link_weight)
 
 
+def _unknown(unjudged: CSR, frequency: np.ndarray, starts: np.ndarray) -> CSR:
+    """Mark, as CSC, the rows of which it is unknown whether a node is false.
+
+    Those are the rows whose unjudged labels make up half or more of the node's. Any
+    less would leave a large node without negatives where many cells are unjudged.
+    """
+    node = np.arange(len(starts) - 1).repeat(np.diff(starts))
+    shares = frequency / np.bincount(node, frequency)[node]
+    under = sparse.csr_array((shares, node, np.arange(len(node) + 1)))
+    return sparse.csc_array(unjudged @ under >= 0.5)
+
+
 def grow_tree(
     problem: Problem,
     Y: CSR,
+    unjudged: CSR | None,
     groups: np.ndarray,
     often_repeated: np.ndarray,
     centroids: CSR,
@@ -69,11 +83,17 @@ def grow_tree(
         (d, node) for d, start in enumerate(starts) for node in range(len(start) - 1)
     ]
     seeds = rng.integers(2**62, size=len(tasks)).tolist()
-    jobs = []
+    jobs, unknown = [], []
+    if unjudged is not None:
+        judged = problem.weight.sum() - problem.weight @ unjudged
+        frequency = (problem.weight @ Y / judged)[order]
+        unknown = [_unknown(unjudged[:, order], frequency, at) for at in shape[1:]]
     for (depth, node), node_seed in zip(tasks, seeds, strict=True):
         first, last = starts[depth][node : node + 2]
         edges = by_label.indptr[shape[depth + 1][first : last + 1]]
-        jobs.append(Job(edges, depth == 0, node_seed))
+        own = unknown[depth][:, first:last] if unknown else None
+        own = own if own is not None and own.nnz else None
+        jobs.append(Job(edges, depth == 0, node_seed, own))
     if shared_X is None:
         nodes = fit_on_threads(jobs, problem, by_label.indices, n_threads, verbose)
     else:
@@ -84,9 +104,9 @@ def grow_tree(
     levels, group_weight = [], ordinary.mean() if len(ordinary) else 1.0
     corrections = []
     for start in starts:
-        own, nodes = nodes[: len(start) - 1], nodes[len(start) - 1 :]
-        levels.append(_join(own, start, group_weight))
-        corrections.append(Corrections.of([node.corrections for node in own]))
+        level, nodes = nodes[: len(start) - 1], nodes[len(start) - 1 :]
+        levels.append(_join(level, start, group_weight))
+        corrections.append(Corrections.of([node.corrections for node in level]))
     return Tree(levels, order), corrections, n_iter, converged
 
 

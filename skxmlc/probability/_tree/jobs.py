@@ -11,6 +11,7 @@ from ..._execution.threads import map_threads
 from ..._kernels.rows import Rows, read_only
 from ..._kernels.simd import WIDTH
 from ..._utils.progress import progress
+from ..._utils.types import CSR
 from .nodes import FittedBlock, Node, Problem, fit_blocks, join_blocks
 
 _BATCHES_PER_WORKER = 8
@@ -22,6 +23,7 @@ class Job(NamedTuple):
     edges: np.ndarray
     is_root: bool
     seed: int
+    unknown: CSR | None
 
     def fit(
         self,
@@ -32,7 +34,9 @@ class Job(NamedTuple):
     ) -> list[FittedBlock]:
         """Fit the node's blocks of children, or a part of them."""
         members = [row_ids[a:b] for a, b in pairwise(self.edges.tolist())]
-        return fit_blocks(problem, members, self.is_root, self.seed, n_threads, part)
+        return fit_blocks(
+            problem, members, self.is_root, self.seed, n_threads, part, self.unknown
+        )
 
 
 def fit_on_threads(

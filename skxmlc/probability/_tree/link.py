@@ -23,6 +23,7 @@ _MIN_SLOPE = 0.25
 
 # Held-out examples are counted on a grid, which makes the fit's cost constant.
 _MARGINS, _BLENDS = np.linspace(-3, 3, 193), np.linspace(0, 1, 33)
+_OFF_THE_GRID = np.uint16(len(_MARGINS) * len(_BLENDS))
 
 
 def commonness(share: np.ndarray) -> np.ndarray:
@@ -53,12 +54,12 @@ class Examples(NamedTuple):
         share: np.ndarray,
         outcomes: np.ndarray,
         weight: np.ndarray,
+        skipped: np.ndarray | bool = False,
     ) -> "Examples":
         """Place margins on the grid, given each child's share of its parent's rows."""
         blends = _nearest(commonness(share), _BLENDS)
-        return cls(
-            _nearest(margins, _MARGINS) * len(_BLENDS) + blends, outcomes, weight
-        )
+        cells = _nearest(margins, _MARGINS) * len(_BLENDS) + blends
+        return cls(np.where(skipped, _OFF_THE_GRID, cells), outcomes, weight)
 
 
 def fit_link(examples: list[Examples], unit: float) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +73,7 @@ def fit_link(examples: list[Examples], unit: float) -> tuple[np.ndarray, np.ndar
     weight = np.concatenate([e.weight.repeat(e.cells.shape[1]) for e in examples])
     totals = np.bincount(cells, weight, 1) / unit
     positives = np.bincount(cells[outcomes], weight[outcomes], len(totals)) / unit
-    used = np.flatnonzero(totals)
+    used = np.flatnonzero(totals[:_OFF_THE_GRID])
     margins, blends = np.divmod(used, len(_BLENDS))
     return fit_blended_curves(
         _MARGINS[margins],

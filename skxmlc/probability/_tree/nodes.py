@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._execution.threads import map_threads
 from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
+from ..._utils.types import CSR
 from .._shared.repeats import Units
 from .blocks import BlockSolver, Subset
 from .corrections import Corrector
@@ -74,10 +75,12 @@ def fit_blocks(
     seed: int,
     n_threads: int,
     part: slice = slice(None),
+    unknown: CSR | None = None,
 ) -> list[FittedBlock]:
     """Fit a model for each child, given the rows that have a label under it.
 
-    Children are fitted in blocks, of which `part` may select some.
+    Children are fitted in blocks, of which `part` may select some. `unknown` has a
+    column per child, and marks the rows that are no negatives of it.
 
     The models first converge without the held-out rows, whose margins are noted for
     the link, and then go on with all rows. That costs much less than a second fit.
@@ -101,6 +104,7 @@ def fit_blocks(
     correct = units and Corrector(
         subset, units.number[rows], units.share[rows], shares[0]
     )
+    unknown = None if unknown is None else unknown.tocsr()[rows].tocsc()
 
     def fit_block(first: int) -> FittedBlock:
         lanes = members[first : first + WIDTH]
@@ -114,6 +118,12 @@ def fit_blocks(
         solver = BlockSolver(
             subset.rows, truth, cost, square_norm, w, seed + first, OFFSET
         )
+        skipped: Any = False
+        if unknown is not None:
+            skipped = unknown[:, first : first + WIDTH].toarray() & ~truth
+            solver.signs[:, : len(lanes)][skipped] = 0
+            # Shares stay those of all rows: the link goes by how many were positive.
+            skipped = skipped[tested][:, kept_share > 0]
         if len(tested):
             solver.run(kept, 2 * tol, problem.max_iter)
         # Every final model has seen a positive row, so one that has not yet seen any
@@ -121,7 +131,11 @@ def fit_blocks(
         judged = np.flatnonzero(kept_share)
         margins = subset.times(w, tested)[:, judged] + OFFSET
         examples = Examples.of(
-            margins, kept_share[judged], truth[tested][:, judged], link_weight[tested]
+            margins,
+            kept_share[judged],
+            truth[tested][:, judged],
+            link_weight[tested],
+            skipped,
         )
         outcome = solver.run(np.arange(len(rows)), tol, problem.max_iter)
         large = np.flatnonzero(np.abs(w) > problem.prune)
