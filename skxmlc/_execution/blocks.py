@@ -66,6 +66,13 @@ class Block(NamedTuple):
         """Select rows."""
         return Block(*(select_rows(part, rows) for part in self))
 
+    def only(self, keep: np.ndarray) -> "Block":
+        """Select the rows whose numbers in the input are marked in `keep`."""
+        if len(rows := np.flatnonzero(keep[self.rows])):
+            return self.take(rows)
+        # A block may not be empty, so one that would be keeps a row of weight 0.
+        return self.take(slice(1))._replace(weight=np.zeros(1))
+
 
 def add_up(*terms: tuple) -> tuple:
     """Add tuples of numbers or arrays, item by item and from left to right."""

@@ -127,7 +127,7 @@ def frank_wolfe(
         return part_of
 
     def tune(bounds: list[Bound], rows: np.ndarray) -> tuple[Solution, Count]:
-        some = TuningSample(blocks.map(_only, rows), sample.decision, *amounts)
+        some = TuningSample(blocks.map(Block.only, rows), sample.decision, *amounts)
         solution = solve(utility, bounds, some, replace(stopping, verbose=0))
         return solution, partial(_count_part, sample, solution.result.mixture)
 
@@ -136,18 +136,10 @@ def frank_wolfe(
     return solution.result
 
 
-def _only(block: Block, keep: np.ndarray) -> Block:
-    """Keep the marked rows. A block may not be empty, so its first row stays too."""
-    keep = keep[block.rows]
-    return block._replace(weight=block.weight * keep).take(
-        np.union1d(0, keep.nonzero())
-    )
-
-
 def _count_part(
     whole: TuningSample, mixture: Mixture, rows: np.ndarray
 ) -> list[np.ndarray]:
-    part = TuningSample(whole.blocks.map(_only, rows), whole.decision)
+    part = TuningSample(whole.blocks.map(Block.only, rows), whole.decision)
     each = zip(mixture.weights, mixture.coef[:, np.newaxis], strict=True)
     rates = reduce(np.add, (weight * part.rates(rule) for weight, rule in each))
     return [part.total * rates, part.total * part.rates(None)]

@@ -78,7 +78,7 @@ class HeldOut:
 
     def only(self, keep: np.ndarray) -> "HeldOut":
         """Keep the rows whose numbers a mask marks."""
-        return replace(self, blocks=self.blocks.map(_keep_rows, keep))
+        return replace(self, blocks=self.blocks.map(Block.only, keep))
 
     def masked(self, data: Training) -> "HeldOut":
         """Leave the excluded labels and the unjudged cells out of all counts."""
@@ -94,16 +94,6 @@ def with_masks(block: Block, *masks: Exclusion | None) -> Block:
     Y = without_excluded(block.Y, excluded)
     skipped = joined_masks(excluded, unjudged)
     return block._replace(Y=Y, excluded=excluded, unjudged=unjudged, skipped=skipped)
-
-
-def _keep_rows(block: Block, keep: np.ndarray) -> Block:
-    rows = np.flatnonzero(keep[block.rows])
-    # A block may not be empty, so one that would be keeps a row that weighs nothing.
-    return (
-        block.take(rows)
-        if len(rows)
-        else block.take(slice(1))._replace(weight=np.zeros(1))
-    )
 
 
 def _row_numbers(block: Block) -> np.ndarray:
