@@ -1,12 +1,16 @@
 """The fitted state of an estimator."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from sklearn.utils.validation import check_is_fitted
 
 Fit = TypeVar("Fit", bound=Callable)
+
+# Whatever is put in this dict lasts until the outermost `fit` of this thread ends.
+FIT_CACHE: ContextVar[dict] = ContextVar("fit_cache")
 
 
 def atomic_fit(fit: Fit) -> Fit:
@@ -18,12 +22,15 @@ def atomic_fit(fit: Fit) -> Fit:
         for name in before:
             if name.endswith("_") and not name.endswith("__"):
                 delattr(self, name)
+        token = FIT_CACHE.set(FIT_CACHE.get({}))
         try:
             return fit(self, *args, **kwargs)
         except BaseException:
             vars(self).clear()
             vars(self).update(before)
             raise
+        finally:
+            FIT_CACHE.reset(token)
 
     return cast(Fit, wrapper)
 

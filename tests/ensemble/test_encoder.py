@@ -10,11 +10,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skxmlc import (
     CalibratedMultilabelClassifier,
     FrankWolfeMacroClassifier,
+    NDCGOptimalClassifier,
+    StackedMultilabelClassifier,
     TextEnsembleClassifier,
     TopKClassifier,
 )
@@ -77,6 +80,10 @@ def test_a_label_without_rows_is_found_by_the_meaning_of_its_text():
         FrankWolfeMacroClassifier,
         lambda base: FrankWolfeMacroClassifier(make_pipeline("passthrough", base)),
         CalibratedMultilabelClassifier,
+        NDCGOptimalClassifier,
+        lambda base: FrankWolfeMacroClassifier(base, cv=0.3, refit=False),
+        lambda base: StackedMultilabelClassifier([("text", base)], cv=2),
+        lambda base: TopKClassifier(GridSearchCV(base, {"cv": [2, 0.5]}, cv=2)),
     ],
 )
 def test_each_distinct_text_is_encoded_once_as_it_was_given(wrap):
@@ -86,6 +93,8 @@ def test_each_distinct_text_is_encoded_once_as_it_was_given(wrap):
     assert encoder.seen == Counter({*TEXTS[:60], *TOPICS})
     model.predict(["new", "new", " "])
     assert encoder.seen["new"] == 1
+    model.predict(["new", TEXTS[0]])  # Nothing is kept once the fit has ended.
+    assert encoder.seen["new"] == encoder.seen[TEXTS[0]] == 2
 
 
 def test_an_object_and_a_function_of_any_scale_give_the_same_model():

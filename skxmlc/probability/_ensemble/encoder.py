@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
 from ..._inputs.tensors import from_tensor
+from ..._utils.fitting import FIT_CACHE
 from ..._utils.types import MatrixLike
 
 
@@ -34,7 +35,7 @@ def _ask(encoder: Encoder, texts: list[str]) -> np.ndarray:
         )
     answer = from_tensor(function(list(texts)), "The encoder's output")
     try:
-        vectors = check_array(answer, dtype=np.float32)
+        vectors = check_array(answer, dtype=np.float32, copy=True)
     except (TypeError, ValueError) as error:
         message = f"The encoder must give dense, finite vectors of one width. {error}"
         raise ValueError(message) from error
@@ -50,8 +51,10 @@ def encode(encoder: Encoder | None, texts: list[str], width: int = 0) -> np.ndar
     """Return a vector per text, of any `width` given. An empty text gets zeros."""
     if encoder is None:
         return np.empty((len(texts), 0), np.float32)
-    new = [text for text in dict.fromkeys(texts) if text.strip()]
-    known = dict(zip(new, _ask(encoder, new), strict=True)) if new else {}
+    # The entry holds the encoder, so that no other object can get its id.
+    _, known = FIT_CACHE.get({}).setdefault(id(encoder), (encoder, {}))
+    if new := [t for t in dict.fromkeys(texts) if t.strip() and t not in known]:
+        known.update(zip(new, _ask(encoder, new), strict=True))
     widths = {width, *map(len, known.values())} - {0}
     if len(widths) > 1:
         raise ValueError(
