@@ -4,6 +4,7 @@ Only the models that the row pulled on, or is a positive of, would say something
 The search reads their corrections, which exist during `fit` only.
 """
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,11 @@ from .link import commonness
 # One overlap is tried in each lane, on a sample of rows that is cheap to solve exactly.
 _OVERLAPS = np.geomspace(0.5, 100, WIDTH, dtype=np.float32)
 _MOST_ROWS, _MOST_ENTRIES = 400, 200_000
+# Steps keep their estimated length until held-out rows have moved by about this much.
+_TRUST = 50.0
+# A held-out row's margin lacked the other held-out rows too. That adds this much to its
+# step, times their ratio to the kept rows: a half in theory, and a third in trials.
+_FROM_OTHERS = 1 / 3
 
 
 def fit_overlap(X: CSR, unit: np.ndarray, C: float) -> float:
@@ -46,6 +52,19 @@ def fit_overlap(X: CSR, unit: np.ndarray, C: float) -> float:
     return float(np.exp(np.interp(0, excess, logs).round(2)))
 
 
+class Estimate(NamedTuple):
+    """A block's corrected `entries`, and the `step` by which each margin moved.
+
+    Over the positives that were held out for the link, `real` is how far the margins
+    really were from the final ones, and `estimated` is the sum of the steps.
+    """
+
+    entries: np.ndarray
+    step: np.ndarray
+    real: float
+    estimated: float
+
+
 class Corrections(NamedTuple):
     """The corrections of a level, by node, by block of children, and then by unit.
 
@@ -58,11 +77,19 @@ class Corrections(NamedTuple):
     entries: np.ndarray
 
     @classmethod
-    def of(cls, nodes: list[list[np.ndarray]]) -> "Corrections":
-        """Join the entries of each node's blocks."""
-        blocks = [block for node in nodes for block in node]
+    def of(cls, nodes: list[list[Estimate]], held_out: float) -> "Corrections":
+        """Join the entries of each node's blocks, and lengthen steps that fall short.
+
+        A diagonal Hessian gets the steps right only up to a factor, and a short step
+        leaves a row some of its own labels. `held_out` is a share of the rows.
+        """
+        blocks, steps, real, estimated = zip(*chain(*nodes), strict=True)
+        entries = np.concatenate(blocks)
+        due = sum(real) / (1 + _FROM_OTHERS * held_out / (1 - held_out))
+        more = max(due - sum(estimated), 0) / (abs(sum(estimated)) + _TRUST)
+        entries["margin"] += np.float32(more) * np.concatenate(steps)
         starts = (np.cumsum([0, *map(len, x)], dtype=np.int64) for x in (nodes, blocks))
-        return cls(next(starts), next(starts), np.concatenate(blocks))
+        return cls(next(starts), next(starts), entries)
 
 
 class Corrector:
@@ -87,8 +114,12 @@ class Corrector:
         overlap: float,
         positives: tuple[np.ndarray, np.ndarray],
         child_weight: np.ndarray,
-    ) -> np.ndarray:
-        """Return the entries of a solved block, given its positives' rows and lanes."""
+        unseen: np.ndarray,
+    ) -> Estimate:
+        """Correct a solved block, given its positives' rows and lanes.
+
+        `unseen` has their margins while they were held out, or NaN if they were not.
+        """
         margins = np.full(len(self.unit) * WIDTH, np.nan, np.float32)
         fitted = *self.subset.rows, solver.signs, solver.cost, *solver.solution, prune
         (curvature,) = self.subset.zero_weights(WIDTH)
@@ -102,4 +133,14 @@ class Corrector:
         entries["unit"], entries["lane"] = self.unit[run], lane
         entries["blend"] = 255 * commonness(rest / self.left[run]) + 0.5
         entries["margin"] = np.where(rest > 0, margins[cells], -np.inf)
-        return entries
+        runs, place = np.unique(run, return_inverse=True)
+        final = self.subset.times(pruned(solver.solution[1], prune), self.starts[runs])
+        step = margins[cells] - final[place, lane]
+        tested = at[is_tested := ~np.isnan(unseen)]
+        real = final[place[tested], lane[tested]] - unseen[is_tested]
+        return Estimate(entries, step, float(real.sum()), float(-step[tested].sum()))
+
+
+def pruned(weights: np.ndarray, prune: float) -> np.ndarray:
+    """Return a block of weights without those that the model will not keep."""
+    return (weights * (np.abs(weights) > prune)).reshape(-1, WIDTH)

@@ -106,7 +106,8 @@ def grow_tree(
     for start in starts:
         level, nodes = nodes[: len(start) - 1], nodes[len(start) - 1 :]
         levels.append(_join(level, start, group_weight))
-        corrections.append(Corrections.of([node.corrections for node in level]))
+        estimates = [node.corrections for node in level]
+        corrections.append(Corrections.of(estimates, problem.held_out.mean()))
     return Tree(levels, order), corrections, n_iter, converged
 
 

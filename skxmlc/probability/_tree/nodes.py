@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._execution.threads import map_threads
+from ..._kernels.beam import CORRECTION
 from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
 from ..._utils.types import CSR
 from .._shared.repeats import Units
 from .blocks import BlockSolver, Subset
-from .corrections import Corrector
+from .corrections import Corrector, Estimate, pruned
 from .link import Examples, commonness
 
 # This is added to every margin, so that regularisation pulls a model toward "no". That
 # is the right answer for most children on most rows.
 OFFSET = -1.0
-_NONE = np.empty(0)
+_NONE = Estimate(np.empty(0, CORRECTION), np.empty(0, np.float32), 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Node(NamedTuple):
     weights: np.ndarray
     blends: np.ndarray
     examples: list[Examples]
-    corrections: list[np.ndarray]
+    corrections: list[Estimate]
     n_iter: int
     converged: bool
 
@@ -63,7 +64,7 @@ class FittedBlock(NamedTuple):
     weights: np.ndarray
     blends: np.ndarray
     examples: Examples
-    corrections: np.ndarray
+    corrections: Estimate
     n_iter: int
     converged: bool
 
@@ -137,6 +138,11 @@ def fit_blocks(
             link_weight[tested],
             skipped,
         )
+        if correct:
+            unseen, at = np.full(len(row), np.nan), np.flatnonzero(is_held_out[row])
+            at = at[kept_share[lane[at]] > 0]
+            all_lanes = subset.times(pruned(w, problem.prune), row[at])
+            unseen[at] = all_lanes[np.arange(len(at)), lane[at]]
         outcome = solver.run(np.arange(len(rows)), tol, problem.max_iter)
         large = np.flatnonzero(np.abs(w) > problem.prune)
         features, children = subset.features[large // WIDTH], large % WIDTH + first
@@ -146,7 +152,9 @@ def fit_blocks(
             w.take(large),
             commonness(share),
             examples,
-            correct(solver, *settings, (row, lane), share) if correct else _NONE,
+            correct(solver, *settings, (row, lane), share, unseen)
+            if correct
+            else _NONE,
             *outcome,
         )
 
