@@ -80,10 +80,10 @@ def gini_at_k(counts: np.ndarray) -> float:
     listed, so give the whole catalogue as `labels`. The scorer is "neg_gini@k".
 
     >>> gini_at_k(y_true, y_score, k=1)
-    0.5
+    0.75
     """
     picks = np.sort(counts[0] + counts[1])
-    lead = 2 * np.arange(len(picks)) + 1 - len(picks)
+    lead = 2 * np.arange(len(picks), dtype=np.int64) + 1 - len(picks)
     return float(lead @ (picks / picks.sum()) / len(picks)) if picks.any() else 0.0
 
 

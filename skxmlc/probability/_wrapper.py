@@ -194,7 +194,8 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
 
     def _with_own_labels(self, target: Target, get_X: GetX) -> Target:
         target = super()._with_own_labels(target, get_X)
-        return with_own_labels(self._get_estimator(), target, get_X)
+        is_native = self.base_mode == "native"
+        return with_own_labels(self._get_estimator(), target, get_X, is_native)
 
     def _finish(self, fitter: BaseFitter) -> None:
         fitter.warn_of_failures()

@@ -38,7 +38,7 @@ def test_tags_are_plain_python_values(reader, text, expected):
 
 @pytest.mark.parametrize(("reader", "text"), [case[:2] for case in CASES])
 def test_return_X_y_does_not_build_tags(monkeypatch, reader, text):
-    monkeypatch.delattr(_bunch, "_tags_per_row")
+    monkeypatch.delattr(_bunch, "tag_lists")
     assert reader(StringIO(text), return_X_y=True)[1].shape[0] == 3
 
 

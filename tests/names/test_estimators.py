@@ -206,6 +206,8 @@ def test_a_wrapper_hands_its_names_to_the_base():
     model = TopKClassifier(base, base_mode="native", label_names=["new", *SHUFFLED])
     assert model.fit(X, TAGS).estimator_.counts_ == FRAME.sum().to_dict()
     assert base[-1].label_names is None
+    own = TopKClassifier(Named(SHUFFLED), base_mode="native").fit(X, TAGS)
+    assert own.classes_.tolist() == SHUFFLED
 
 
 @pytest.mark.parametrize("mode", ["native", "per_label"])

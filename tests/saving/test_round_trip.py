@@ -179,7 +179,8 @@ def test_a_metadata_request_survives():
     with sklearn.config_context(enable_metadata_routing=True):
         model = LabelTreeClassifier().set_fit_request(sample_weight="w")
         loaded = pickle.loads(pickle.dumps(model))
-        assert loaded.get_metadata_routing().fit.requests == {"sample_weight": "w"}
+        requests = loaded.get_metadata_routing().fit.requests
+        assert requests == {"sample_weight": "w", "unjudged": True}
 
 
 def test_only_scikit_learns_own_objects_warn_of_its_version(monkeypatch, recwarn):

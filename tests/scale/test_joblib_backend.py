@@ -134,7 +134,7 @@ def test_tree_is_that_of_one_process(client, on_cluster):
     tree.set_params(random_state=0)
     with on_cluster(), distributed.get_task_stream(client) as stream:
         proba = tree.fit(X, ALL_Y).predict_proba(X)
-    assert {"fit_root_part", "fit_nodes", "search_rows"} <= set(tasks_run(stream))
+    assert {"fit_root_part", "fit_nodes", "candidates"} <= set(tasks_run(stream))
     assert_same(proba, tree.fit(X, ALL_Y).predict_proba(X))
 
 
@@ -142,7 +142,7 @@ def test_neighbors_are_those_of_one_process(client, on_cluster):
     model = MultilabelNeighborsClassifier()
     with on_cluster(), distributed.get_task_stream(client) as stream:
         proba = model.fit(X, ALL_Y).predict_proba(X)
-    assert "search_rows" in tasks_run(stream)
+    assert "candidates" in tasks_run(stream)
     assert_same(proba, model.fit(X, ALL_Y).predict_proba(X))
 
 

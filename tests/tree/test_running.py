@@ -8,7 +8,7 @@ import pytest
 
 from skxmlc._kernels.beam import score_children
 from skxmlc._utils import progress
-from skxmlc.probability._tree import nodes as _nodes
+from skxmlc.probability._tree import blocks
 from tests.tree.common import assert_same, deep_tree, every_problem, every_shape, words
 
 X, Y, _ = words()
@@ -66,7 +66,7 @@ def test_an_interrupt_ends_endless_solvers_and_keeps_the_old_model(monkeypatch, 
             raise KeyboardInterrupt
         return 0, False
 
-    monkeypatch.setattr(_nodes, "descend_squared_hinge", never_converge)
+    monkeypatch.setattr(blocks, "descend_squared_hinge", never_converge)
     with pytest.raises(KeyboardInterrupt):
         model.set_params(n_jobs=n_jobs, max_leaf_size=100).fit(X, Y)
     assert set(threading.enumerate()) <= before

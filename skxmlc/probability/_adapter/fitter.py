@@ -83,7 +83,9 @@ class BaseFitter:
     def with_own_labels(self, data: Training) -> Target:
         """Return y with the labels that the base knows. Transformers stay fitted."""
         base = self.classifier
-        return with_own_labels(base, data.target, lambda: self.transform(data)[1].X)
+        return with_own_labels(
+            base, data.target, lambda: self.transform(data)[1].X, self.mode == "native"
+        )
 
     def route(self, data: Training, is_weighted: bool) -> Training:
         """Give the transformers and the classifier their arguments of `fit`."""

@@ -21,7 +21,9 @@ from .inspection import final_classifier, is_prefit, takes_label_matrix
 from .steps import through_steps
 
 
-def with_own_labels(estimator: Estimator, target: Target, get_X: GetX) -> Target:
+def with_own_labels(
+    estimator: Estimator, target: Target, get_X: GetX, is_native: bool = False
+) -> Target:
     """Return y with the labels that a base knows before it is fitted."""
     final = final_classifier(estimator)
     get_input = cache(lambda: through_steps(estimator, get_X(), target.as_given()))
@@ -30,10 +32,12 @@ def with_own_labels(estimator: Estimator, target: Target, get_X: GetX) -> Target
     elif isinstance(final, FrozenEstimator):
         classes = getattr(final, "classes_", None)
         classes = classes if isinstance(classes, np.ndarray) else None
-        target = with_scored_labels(target, _frozen_labels(final, get_input), classes)
+        target = with_scored_labels(
+            target, _frozen_labels(final, classes, get_input), classes
+        )
     else:
         try:
-            return target.named(_parameters(final).get("label_names"))
+            return target.named(_parameters(final, is_native).get("label_names"))
         except (TypeError, ValueError):
             if target.form == "tags":
                 raise
@@ -49,11 +53,15 @@ def with_own_labels(estimator: Estimator, target: Target, get_X: GetX) -> Target
     return target
 
 
-def _frozen_labels(classifier: Estimator, get_X: GetX) -> LabelAxis:
+def _frozen_labels(
+    classifier: Estimator, classes: np.ndarray | None, get_X: GetX
+) -> LabelAxis:
     """Describe the columns that a frozen classifier gives for X."""
     known = scored_labels(classifier, get_X)
     if known.names is None and not isinstance(unwrap(classifier).classifier, Labelled):
         # XGBoost's classes_ are 0 and 1, however many labels it has.
+        if classes is not None and classes.ndim == 1 and len(classes) > 2:
+            return LabelAxis(len(classes), None)
         first = in_memory(select_rows(get_X(), slice(1)))
         proba = marginal_probabilities(classifier, first)
         return LabelAxis(np.shape(proba)[-1], None)
@@ -61,14 +69,17 @@ def _frozen_labels(classifier: Estimator, get_X: GetX) -> LabelAxis:
 
 
 def give_label_names(
-    estimator: Estimator, names: np.ndarray | None, n_labels: int
+    estimator: Estimator,
+    names: np.ndarray | None,
+    n_labels: int,
+    is_native: bool = False,
 ) -> None:
     """Name the labels for an unfitted base, unless its `label_names` are no such names.
 
     `n_labels` is the number of all labels, of which `names` may be a part.
     """
     final = final_classifier(estimator)
-    if "label_names" not in (parameters := _parameters(final)):
+    if "label_names" not in (parameters := _parameters(final, is_native)):
         return
     with suppress(TypeError, ValueError):
         is_free = (
@@ -80,7 +91,12 @@ def give_label_names(
             final.set_params(label_names=None if is_unnamed else as_list(names))
 
 
-def _parameters(estimator: Estimator) -> dict[str, Any]:
-    """Return those of a multi-label classifier that is yet to be fitted; else none."""
-    is_multilabel = takes_label_matrix(estimator) and not is_prefit(estimator)
-    return estimator.get_params(deep=False) if is_multilabel else {}
+def _parameters(estimator: Estimator, is_native: bool) -> dict[str, Any]:
+    """Return those of a multi-label classifier that is yet to be fitted; else none.
+
+    With `is_native`, the user vouches for a classifier whose tags do not say so.
+    """
+    is_multilabel = is_native or takes_label_matrix(estimator)
+    if is_multilabel and not is_prefit(estimator):
+        return estimator.get_params(deep=False)
+    return {}

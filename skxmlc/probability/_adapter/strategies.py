@@ -164,8 +164,8 @@ def _fit_columns(estimator: Any, data: Training, labels: np.ndarray) -> Fitted:
     estimator, n_labels = clone(estimator), data.target.n_labels
     # A matrix of one column would be read as two classes.
     columns = np.repeat(labels, 2) if len(labels) == 1 else labels
-    names = data.target.names
-    give_label_names(estimator, None if names is None else names[columns], n_labels)
+    names = None if data.target.names is None else data.target.names[columns]
+    give_label_names(estimator, names, n_labels, is_native=True)
     final = final_classifier(estimator)
     ordered = isinstance(final, ClassifierChain) and np.ndim(final.order) == 1
     if ordered and len(labels) < n_labels and sorted(final.order) == [*range(n_labels)]:
@@ -189,7 +189,7 @@ def fit_all_labels(
 ) -> tuple[Fitted, HeldOut | None]:
     """Fit a base that takes the labels as they are, also those that no row has."""
     estimator, target = clone(estimator), data.target
-    give_label_names(estimator, target.names, target.n_labels)
+    give_label_names(estimator, target.names, target.n_labels, is_native=True)
     is_ours = isinstance(final := final_classifier(estimator), ProbabilityModel)
     # A subclass's predict_proba may count on an array, as a dense y gives it.
     is_dense = (
