@@ -48,8 +48,8 @@ def warm_up() -> None:
         for dtype, container in product("fd", [np.asarray, sparse.csr_array]):
             _rank(container(np.where(eta > 0.05, eta, 0).astype(dtype)), Y)
             _learn(container(np.maximum(X, 0).astype(dtype)), Y)
-            few = container((X * (X > 1)).astype(dtype))
-            LabelTreeClassifier().fit(few, Y).predict(few)
+            words = container(np.eye(len(X), dtype=dtype))
+            LabelTreeClassifier().fit(words, Y).predict(words)
         MultilabelNeighborsClassifier().fit(X, Y).predict(X)
         many = make_long_tail_classification(4000, 8, 12, random_state=0)
         StackedMultilabelClassifier(cv="loo").fit(*many)  # With a hidden layer.
