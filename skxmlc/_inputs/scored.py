@@ -75,7 +75,7 @@ def scored_labels(model: Estimator, get_X: GetX) -> LabelAxis:
     if (classes := getattr(opened.classifier, "classes_", None)) is None:
         return LabelAxis(None, None)
     # scikit-learn numbers the columns of a label matrix, or lists their outcomes.
-    is_unnamed = np.ndim(classes[0]) or np.array_equal(classes, range(len(classes)))
+    is_unnamed = np.ndim(classes[0]) or [*classes] == [*range(len(classes))]
     return LabelAxis(len(classes), None if is_unnamed else np.asarray(classes))
 
 

@@ -116,8 +116,8 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
         if target.names is not None and (is_given or is_from_y):
             self.label_names_ = target.names
         seen = None
-        is_numbered = np.array_equal(target.classes, np.arange(target.n_labels))
-        if target.named_by == "position" and is_numbered:
+        by_position = target.named_by == "position"
+        if by_position and target.classes.tolist() == [*range(target.n_labels)]:
             seen = target.classes[np.unique(target.Y.indices)]
         how = target.form != "tags", seen, target.named_by == "base"
         self._labels = LabelAxis(target.n_labels, target.names, *how)

@@ -260,6 +260,6 @@ def test_a_base_that_holds_out_only_some_rows_is_refused():
 @pytest.mark.parametrize("name", ["neighbors", "stack"])
 def test_identical_rows_get_a_bounded_number_of_candidates(name):
     for n in 400, 4000:
-        rows, y = np.ones((n, 3)), sparse.eye_array(n, format="csr", dtype=int)
+        rows, y = np.ones((n, 3)), sparse.eye(n, format="csr", dtype=int)
         model = clone(BASES[name]).fit(rows, y)
         assert model.predict_proba(rows[:1]).nnz <= 200
