@@ -63,9 +63,10 @@ def test_a_subclass_keeps_its_own_formula():
 
 def test_bad_rows_are_still_refused_and_the_copy_is_not_saved():
     model = TopKClassifier(LogisticRegression()).fit(X, Y)
-    size = len(pickle.dumps(model))
+    # Protocol 5 would spell the coefficients differently once they are views.
+    size = len(pickle.dumps(model, 4))
     with pytest.raises(ValueError, match="NaN"):
         model.predict(X * np.nan)
     with pytest.raises(ValueError, match="features"):
         model.base_.predict_proba(X[:, :3])
-    assert len(pickle.dumps(model)) == size
+    assert len(pickle.dumps(model, 4)) == size
