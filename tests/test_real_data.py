@@ -11,12 +11,14 @@ from sklearn.preprocessing import normalize
 
 from skxmlc import (
     FrankWolfeMacroClassifier,
+    LabelTreeClassifier,
     NDCGOptimalClassifier,
     PrecomputedProbabilities,
     TopKClassifier,
 )
 from skxmlc.datasets import load_arff, load_tagged_text
-from skxmlc.metrics import f1_at_k, get_scorer
+from skxmlc.metrics import f1_at_k, get_scorer, precision_at_k
+from skxmlc.model_selection import cross_val_predict
 
 LOGISTIC = LogisticRegression(C=10, solver="liblinear", intercept_scaling=3)
 SHARED = {"k": 5, "random_state": 0}
@@ -127,3 +129,12 @@ def test_parallel_search_over_macro_weight_runs_on_cooking(cooking):
     assert mostly_precision > macro_only
     assert percent("precision@5", search, test) >= 24
     assert (search.predict(test[0]).sum(axis=1) == 5).all()
+
+
+def test_left_out_rows_of_bibtex_are_no_easier_than_test_rows(bibtex):
+    """Newton steps of the estimated length alone would put them 3 points ahead."""
+    (X, Y), test = bibtex
+    tree = LabelTreeClassifier(random_state=0)
+    left_out = cross_val_predict(tree, X, Y, cv="loo", method="predict_proba")
+    wanted = percent("precision@5", tree.fit(X, Y), test)
+    assert 100 * precision_at_k(Y, left_out, k=5) == pytest.approx(wanted, abs=1.2)
