@@ -1,4 +1,4 @@
-"""How much NDCG@k can be lost by ranking labels by probability: docs/ndcg.md's tables.
+"""How much NDCG@k can be lost by ranking labels by probability: docs/rules.md's tables.
 
 Two rankings of length k name at most 2k labels. So an outcome matters only through
 which of those are true and how many labels it has in all; the rest can be spread over

@@ -1,4 +1,4 @@
-"""The bounds in docs/ndcg.md, from their script and from the library's own metric."""
+"""The bounds in docs/rules.md, from their script and from the library's own metric."""
 
 import runpy
 from pathlib import Path
