@@ -105,7 +105,8 @@ def test_micro_f1_reaches_the_best_single_threshold(metric, smoothing):
 def test_a_concave_power_mean_reaches_scipys_optimum(seed, p):
     eta, formula = random_eta(seed), power_mean("recall", p)
     metric = PowerMean("recall", p)
-    result = frank_wolfe(eta, None, k=2, metric=metric, max_iter=3000, tol=0)
+    # Where the steps zigzag, the error is up to 0.03 / max_iter.
+    result = frank_wolfe(eta, None, k=2, metric=metric, max_iter=400, tol=0)
     reached = objective(formula, eta, inclusion(result.mixture, eta, 2))
     assert reached == pytest.approx(best_randomised(formula, eta, 2), abs=1e-4)
     assert result.objective_history[-1] == pytest.approx(reached)
