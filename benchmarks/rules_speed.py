@@ -8,8 +8,9 @@ from xcolumns.frank_wolfe import find_classifier_using_fw
 from xcolumns.metrics import macro_f1_score_on_conf_matrix
 
 from skxmlc import FrankWolfeMacroClassifier, PrecomputedProbabilities, top_k
+from skxmlc._core.block import Block
 from skxmlc._core.decision import Decision
-from skxmlc._execution.blocks import Block, Blocks
+from skxmlc._execution.blocks import Blocks
 from skxmlc._inputs.label_matrix import check_label_matrix
 from skxmlc.metrics import confusion_at_k, ndcg_at_k
 from skxmlc.objectives import FBeta

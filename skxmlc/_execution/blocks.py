@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from operator import add
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._utils.rows import count_rows, row_ranges, select_rows
-from .._utils.types import CSR
+from .._utils.rows import row_ranges, select_rows
 from .dask_tasks import compute, current_client, persist, task
 from .dask_workers import LazyBlock, calls_near, compute_in_place, futures_by_key
 from .out_of_core import (
@@ -25,53 +24,8 @@ from .threads import map_threads, thread_count
 
 # How many partial sums one task adds.
 _FAN_IN = 8
-# Rows in memory are cut for threads into parts of at least this many entries.
-_ENTRIES_PER_PART, _MOST_PARTS = 2**20, 32
 # Further threads would each copy a block, which a memory map is meant to save.
 _MOST_MAPPED_AT_ONCE = 4
-
-
-class Block(NamedTuple):
-    """Rows of a matrix, with their true labels, weights and numbers in the input.
-
-    `fold` is for held-out rows, and says which model did not see each of them.
-    `excluded` says which labels the rows cannot be given, and `unjudged` which cells
-    of Y nobody looked at. `skipped` is both.
-    """
-
-    matrix: Any
-    Y: CSR
-    weight: np.ndarray
-    rows: np.ndarray
-    fold: np.ndarray
-    excluded: Any = None
-    unjudged: Any = None
-    skipped: Any = None
-
-    @classmethod
-    def of(cls, matrix: Any, Y: CSR, weight: np.ndarray, n_folds: int = 1) -> "Block":
-        """Give the rows their numbers, and deal them into folds."""
-        rows = np.arange(len(weight))
-        return cls(matrix, Y, weight, rows, rows % n_folds)
-
-    def check_shapes(self) -> None:
-        """Refuse probabilities whose shape is not that of the labels."""
-        if self.matrix.shape != self.Y.shape:
-            raise ValueError(
-                f"The probabilities have shape {self.matrix.shape}, but y has shape "
-                f"{self.Y.shape}. Pass the same rows and labels."
-            )
-
-    def take(self, rows: np.ndarray | slice) -> "Block":
-        """Select rows."""
-        return Block(*(select_rows(part, rows) for part in self))
-
-    def only(self, keep: np.ndarray) -> "Block":
-        """Select the rows whose numbers in the input are marked in `keep`."""
-        if len(rows := np.flatnonzero(keep[self.rows])):
-            return self.take(rows)
-        # A block may not be empty, so one that would be keeps a row of weight 0.
-        return self.take(slice(1))._replace(weight=np.zeros(1))
 
 
 def add_up(*terms: tuple) -> tuple:
@@ -113,7 +67,7 @@ class Blocks:
 
         How they are cut depends on their size alone, so no sum depends on `n_jobs`.
         """
-        return Blocks((part for block in self for part in _cut(block)), n_jobs)
+        return Blocks((part for block in self for part in block.parts()), n_jobs)
 
     def kept(self) -> "Blocks":
         """Return blocks that are not made anew on each pass."""
@@ -122,24 +76,6 @@ class Blocks:
     def spilled(self) -> "Blocks":
         """Return blocks that are costly to make, on disk if they came from it."""
         return self
-
-
-def _cut(block: Block) -> list[Block]:
-    block.check_shapes()
-    n_rows, n_labels = block.matrix.shape
-    # Each part gets its own counts for all labels, which must stay a small cost.
-    n_parts = min(block.matrix.size // max(_ENTRIES_PER_PART, 16 * n_labels), n_rows)
-    if n_parts < 2:
-        return [block]
-    step = -(-n_rows // min(n_parts - n_parts % 2, _MOST_PARTS))
-    return [
-        Block(
-            mapped_rows(block.matrix, rows),
-            mapped_rows(block.Y, rows),
-            *(select_rows(part, rows) for part in block[2:]),
-        )
-        for rows in row_ranges(n_rows, step)
-    ]
 
 
 class MappedBlocks(Blocks):
@@ -249,10 +185,3 @@ def split_matrix(matrix: Any, *per_row: object, make: Callable = itself) -> Bloc
         return make(mapped_rows(matrix, rows), *beside(rows))
 
     return MappedBlocks(partial(block, rows) for rows in mapped_ranges(matrix))
-
-
-def split_rows(whole: Block) -> Blocks:
-    """Cut labelled rows as `split_matrix` does."""
-    if is_out_of_core(whole.matrix) and count_rows(whole.matrix) != len(whole.rows):
-        whole.check_shapes()
-    return split_matrix(*whole, make=Block)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from .._core.block import Block
 from .._core.decision import Decision
-from .._execution.blocks import Block
 from .._inputs.checks import as_numbers, check_number, check_sample_weight
 from .._inputs.features import as_rows
 from .._inputs.frames import check_row_order

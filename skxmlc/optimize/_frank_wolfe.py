@@ -6,12 +6,12 @@ from functools import partial, reduce
 import numpy as np
 from scipy import sparse
 
+from .._core.block import Block
 from .._core.decision import (
     Decision,
     is_at_most,
     most_frequent,
 )
-from .._execution.blocks import Block, split_rows
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_lazy_matrix,
@@ -111,9 +111,7 @@ def frank_wolfe(
     axis = LabelAxis(Y.shape[1], column_names(proba))
     bounds = read_constraints(constraints, axis, utility.k)
     decision = Decision(utility.k, at_most=is_at_most(budget), n_jobs=n_jobs)
-    blocks = (
-        split_rows(Block.of(proba, Y, weight)).map(_checked, n_jobs).threaded(n_jobs)
-    )
+    blocks = Block.of(proba, Y, weight).split().map(_checked, n_jobs).threaded(n_jobs)
     amounts = check_smoothing(smoothing)
     sample = TuningSample(blocks, decision, *amounts, has_truth=y_true is not None)
     frequencies = sample.positives if y_true is None else label_priors(Y, weight)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from .._core.block import Block
 from .._core.counting import (
     complete_confusion,
     count_chosen,
@@ -16,7 +17,7 @@ from .._core.counting import (
 )
 from .._core.decision import Decision
 from .._core.exclusion import without_excluded
-from .._execution.blocks import Block, Blocks
+from .._execution.blocks import Blocks
 from .._inputs.checks import check_number, check_option
 from .._inputs.label_matrix import label_counts
 from .._utils.sparse import with_values
@@ -41,7 +42,7 @@ def _count_positives(block: Block) -> tuple[np.ndarray, float]:
 
 def _count_surplus(block: Block) -> tuple[np.ndarray]:
     """Return each label's expected number of true candidates, less the observed."""
-    proba = without_excluded(block.matrix, block.skipped)
+    proba = block.remaining().matrix
     observed = count_true_candidates(proba, block.Y, block.weight)
     return (expected_counts(proba, block.weight)[0] - observed,)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._core.block import Block
 from .._core.training import Training
-from .._execution.blocks import Block, split_rows
 from .._execution.dask_tasks import cluster_size
 from .._inputs.checks import check_flag
 from .._inputs.label_matrix import as_row_counts
@@ -79,7 +79,7 @@ def _use_all_rows(
     priors = np.empty((0, Y.shape[1]))  # Only a calibrator looks at them.
     if calibrate:
         priors = data.priors_without_each(whole.fold, COUNTING_FOLDS)
-    blocks = split_rows(whole).map(_with_probabilities, base, fitter.n_jobs)
+    blocks = whole.split().map(_with_probabilities, base, fitter.n_jobs)
     blocks = blocks if base.is_precomputed else blocks.kept()
     return base, HeldOut(blocks, priors, data.priors())
 

@@ -14,15 +14,15 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from .._core.exclusion import Exclusion, joined_masks, without_excluded
+from .._core.block import Block
 from .._core.ranking import Ranking
 from .._core.training import Training
-from .._execution.blocks import Block, Blocks
+from .._execution.blocks import Blocks
 from .._execution.dask_tasks import spread
 from .._execution.out_of_core import itself
 from .._inputs.checks import check_number
 from .._inputs.label_matrix import as_row_counts
-from .._utils.rows import select_rows, stack_rows
+from .._utils.rows import stack_rows
 from .._utils.types import CV, Matrix, Seed, Splitter
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -84,16 +84,8 @@ class HeldOut:
         """Leave the excluded labels and the unjudged cells out of all counts."""
         if not (data.excluded or data.unjudged):
             return self
-        blocks = self.blocks.map(with_masks, data.excluded, data.unjudged)
+        blocks = self.blocks.map(Block.masked, data.excluded, data.unjudged)
         return replace(self, blocks=blocks)
-
-
-def with_masks(block: Block, *masks: Exclusion | None) -> Block:
-    """Drop excluded true labels. Probabilities stay: a row is calibrated as a whole."""
-    excluded, unjudged = (select_rows(mask, block.rows) for mask in masks)
-    Y = without_excluded(block.Y, excluded)
-    skipped = joined_masks(excluded, unjudged)
-    return block._replace(Y=Y, excluded=excluded, unjudged=unjudged, skipped=skipped)
 
 
 def _row_numbers(block: Block) -> np.ndarray:

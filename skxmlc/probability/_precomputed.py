@@ -9,10 +9,10 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
-from .._core.exclusion import Exclusion, joined_masks, without_excluded
+from .._core.block import Block
+from .._core.exclusion import Exclusion, joined_masks
 from .._core.request import Request
 from .._core.training import Training
-from .._execution.blocks import Block, split_rows
 from .._execution.executor import map_blocks
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
@@ -147,7 +147,7 @@ class PrecomputedProbabilities(
             Y = Y[:, columns].sorted_indices()
             excluded = excluded and excluded.of_columns(columns)
         whole = Block.of(as_lazy_matrix(data.X, "X"), Y, as_row_counts(data.weight))
-        blocks = split_rows(whole).map(_remaining_scores, excluded)
+        blocks = whole.split().map(_remaining_scores, excluded)
         self._score_map_ = fit_score_map(thin_rows(blocks))
         return self
 
@@ -247,6 +247,5 @@ def _finite_scores(scores: Any) -> Any:
 
 def _remaining_scores(block: Block, excluded: Exclusion | None) -> Block:
     block.check_shapes()
-    own = excluded and excluded[block.rows]
-    scores = without_excluded(_finite_scores(block.matrix), own)
-    return block._replace(matrix=scores, Y=without_excluded(block.Y, own))
+    block = block._replace(matrix=_finite_scores(block.matrix))
+    return block.masked(excluded, None).remaining()

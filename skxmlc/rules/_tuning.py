@@ -12,11 +12,11 @@ from functools import partial
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._core.block import Block
 from .._core.counting import count_confusion, find_hits, only_judged
 from .._core.decision import Decision
 from .._core.exclusion import without_excluded
 from .._core.training import Training
-from .._execution.blocks import Block
 from .._inputs.checks import check_option
 from .._inputs.label_matrix import label_counts
 from .._utils.rows import select_rows
@@ -211,6 +211,7 @@ class Tuner:
 
 
 def _count_unjudged(block: Block) -> tuple[float, np.ndarray]:
+    assert block.unjudged is not None
     return block.weight.sum(), label_counts(block.unjudged.listed, block.weight)
 
 

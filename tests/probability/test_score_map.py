@@ -15,7 +15,8 @@ from skxmlc import (
     FrankWolfeMacroClassifier,
     PrecomputedProbabilities,
 )
-from skxmlc._execution.blocks import Block, Blocks
+from skxmlc._core.block import Block
+from skxmlc._execution.blocks import Blocks
 from skxmlc.datasets import make_long_tail_classification
 from skxmlc.metrics import f1_at_k
 from skxmlc.probability._calibration.fitting import fit_calibrator

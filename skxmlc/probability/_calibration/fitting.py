@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._core.block import Block
 from ..._core.counting import count_true_candidates, expected_counts
-from ..._core.exclusion import without_excluded
-from ..._execution.blocks import Block, Blocks
+from ..._execution.blocks import Blocks
 from ..._execution.threads import map_row_ranges
 from ..._kernels.calibrate import (
     LIMIT,
@@ -51,9 +51,9 @@ def _count_remaining(
     given = [read_only(array) for array in (block.weight, *model)]
     totals, positives = np.zeros((2, *shape))
     kernel(every, true, *given, totals, positives)
-    if block.skipped:
+    if skipped := block.skipped:
         # Each row is still described by all of its entries.
-        remaining = Rows.of(block.skipped.remaining(block.matrix))
+        remaining = Rows.of(skipped.remaining(block.matrix))
         totals[:] = 0
         kernel(every, remaining, *given, np.zeros(shape), totals)
     return totals, positives
@@ -87,10 +87,6 @@ def _count_by_label(
     return _count_remaining(count_by_label, block, (len(_LOGITS), len(_LEVELS)), *model)
 
 
-def _only_remaining(block: Block) -> Block:
-    return block._replace(matrix=without_excluded(block.matrix, block.skipped))
-
-
 def _fit_curves(
     blocks: Blocks, table: np.ndarray, row_slopes: np.ndarray, levels: np.ndarray
 ) -> np.ndarray:
@@ -119,7 +115,7 @@ def _calibrate_block(
 
 def _compare_counts(block: Block) -> tuple[np.ndarray, ...]:
     """Return each label's true candidates, their expected number, and its variance."""
-    proba = _only_remaining(block).matrix
+    proba = block.remaining().matrix
     observed = count_true_candidates(proba, block.Y, block.weight)
     return observed, *expected_counts(proba, block.weight)
 
@@ -145,7 +141,7 @@ def _fit_parts(
     levels = _frequency_levels(held_out.priors, held_out)
     final_level = _frequency_levels(held_out.final_priors, held_out)
     sample = thin_rows(held_out.blocks)
-    score_map = fit_score_map(sample.map(_only_remaining))
+    score_map = fit_score_map(sample.map(Block.remaining))
     row_slopes = _fit_row_slopes(sample, score_map.table)
     curves = _fit_curves(sample, score_map.table, row_slopes, levels)
     no_shift = np.zeros(len(final_level))

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from ..._core.block import Block
 from ..._core.request import Request
 from ..._core.training import Training
-from ..._execution.blocks import Block
 from ..._execution.executor import map_batches
 from ..._execution.out_of_core import in_memory
 from ..._inputs.checks import check_n_jobs
@@ -31,7 +31,6 @@ from .._held_out import (
     Split,
     check_splitter,
     is_leave_one_out,
-    with_masks,
 )
 from .evidence import Evidence, Member, join_evidence
 from .inputs import LabelCounts
@@ -203,7 +202,7 @@ class Ensemble(CandidateClassifier):
 
         data, whole, batches, start = folds.data, folds.block(None), [], 0
         parts = _deal_parts(whole, data.groups)
-        whole = with_masks(whole, data.excluded, data.unjudged)
+        whole = whole.masked(data.excluded, data.unjudged)
         for found in chain(*folds.map(examine)):
             rows = slice(start, start := start + len(found[0].pairs.indptr) - 1)
             batches.append(HeldOutEvidence(*found, whole.take(rows), parts[rows]))

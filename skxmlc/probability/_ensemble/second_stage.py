@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from ..._core.block import Block
 from ..._core.counting import find_hits
-from ..._core.exclusion import without_excluded
 from ..._core.training import Training
-from ..._execution.blocks import Block, Blocks
+from ..._execution.blocks import Blocks
 from ..._execution.threads import map_threads, thread_count
 from ..._inputs.label_matrix import as_row_counts
 from ..._inputs.model_output import class_probabilities, positive_column
@@ -84,9 +84,7 @@ def _fit_map(batches: list[HeldOutEvidence], member: int) -> ScoreMap:
     def scored(batch: HeldOutEvidence) -> Block:
         scores = batch.evidence.scores[member]
         matrix = keep_entries(batch.evidence.as_matrix(scores), ~np.isnan(scores))
-        return batch.block._replace(
-            matrix=without_excluded(matrix, batch.block.skipped)
-        )
+        return batch.block._replace(matrix=matrix).remaining()
 
     return fit_score_map(thin_rows(Blocks(map(scored, batches))))
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..._core.block import Block
 from ..._core.counting import true_label_values
-from ..._execution.blocks import Block, Blocks
+from ..._execution.blocks import Blocks
 from ..._kernels.rows import Rows
 from ..._utils.rows import spread_evenly
 from ..._utils.sparse import keep_entries

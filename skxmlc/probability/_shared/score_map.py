@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from ..._execution.blocks import Block, Blocks
+from ..._core.block import Block
+from ..._execution.blocks import Blocks
 from ..._kernels.calibrate import apply_score_map, count_by_score
 from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import with_values
