@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 TRUTH_VALUES = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
-_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _MANY_MARKS = re.compile(r"(?<![^\w\s])[^\w\s]{1000,}")
 
 
@@ -29,4 +29,4 @@ def fold(text: str) -> str:
 
 def as_number(word: str) -> float | None:
     """Return the value of a decimal number or of a word such as "true", or None."""
-    return float(word) if _NUMBER.fullmatch(word) else TRUTH_VALUES.get(word.lower())
+    return float(word) if NUMBER.fullmatch(word) else TRUTH_VALUES.get(word.lower())

@@ -201,7 +201,7 @@ def test_bad_file_is_refused_with_place_and_cause(fault):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"format": "tsv"}, ValueError, "format must be one of"),
+        ({"format": "tsv"}, ValueError, "Unknown format 'tsv'. Use one of"),
         ({"format": "annif", "header": False}, ValueError, "do not apply"),
         ({"format": "fasttext"}, ValueError, "no row has a label"),
         ({"tag_separator": ""}, ValueError, "non-empty string"),

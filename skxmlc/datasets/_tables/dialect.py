@@ -51,6 +51,7 @@ def split_quoted(lines: Iterable[str], delimiter: str) -> list[str]:
 class Dialect:
     """What the user says about a table. None leaves a matter to its content."""
 
+    columns: Sequence[Column]
     header: bool = True
     delimiter: str | None = None
     quoting: bool | None = None
@@ -68,6 +69,11 @@ class Dialect:
             )
 
     @property
+    def required(self) -> list[Column]:
+        """The columns that the table must have."""
+        return [column for column in self.columns if column.required]
+
+    @property
     def delimiters(self) -> list[str]:
         """The groups of delimiters to try. An earlier group wins."""
         if self.delimiter:
@@ -78,13 +84,11 @@ class Dialect:
         """Split a single line into cells."""
         return split_line(line, delimiter, self.quoting)
 
-    def header_delimiter(
-        self, line: str, columns: Sequence[Column], delimiters: str = DELIMITERS
-    ) -> str | None:
+    def header_delimiter(self, line: str, delimiters: str = DELIMITERS) -> str | None:
         """Return the delimiter with which a line has the required columns, if any."""
         for delimiter in delimiters:
             if len(cells := self.split(line, delimiter)) > 1:
                 names = Names(cells)
-                if all(column.find(names) for column in columns if column.required):
+                if all(column.find(names) for column in self.required):
                     return delimiter
         return None

@@ -18,6 +18,8 @@ from .vocabulary import TaggedFile
 
 # The keys under which the Extreme Classification Repository has ids and their grades.
 _IDS, _GRADES = "target_ind", "target_rel"
+# Its text comes in two parts.
+_PARTS = ["title", "content"]
 # Where a label is an object, as in Annif, the first of these keys gives its name.
 _NAME_KEYS = ("uri", "id", "label", "name")
 _GRADE_KEYS = ("score", "relevance")
@@ -94,25 +96,21 @@ def _choose_keys(
     place: Place, names: Names, columns: Sequence[Column]
 ) -> tuple[list[str], list[str]]:
     """Return the keys that have the text, and those that have the labels."""
-    text, *tags = columns
+    (text, *tags), parts = columns, []
     if _IDS in names.exact:
         if tags[0].given is None:
             tags = [replace(tags[0], given=_IDS)]
-        parts = ["title", "content"]
-        if text.given is None and names.exact.keys() & {"text", *parts} == {*parts}:
-            return parts, _find_keys(place, names, tags)
-    first, *others = _find_keys(place, names, [text, *tags])
-    return [first], others
-
-
-def _find_keys(place: Place, names: Names, columns: Sequence[Column]) -> list[str]:
-    if lacking := [column for column in columns if not column.find(names)]:
+        if text.given is None and names.exact.keys() & {"text", *_PARTS} == {*_PARTS}:
+            parts = _PARTS
+    wanted = tags if parts else [text, *tags]
+    if lacking := [column for column in wanted if not column.find(names)]:
         given, role = lacking[0].given, lacking[0].role
         raise place.error(
             f"no row has a key {f'for the {role}' if given is None else repr(given)}; "
             f"the keys are {list(names.cells[:20])}. Set {role}_column to one of them."
         )
-    return [names.cells[i] for i in locate(place, names, columns)]
+    keys = [names.cells[i] for i in locate(place, names, wanted)]
+    return parts or keys[:1], keys[-len(tags) :]
 
 
 def _text(place: Place, key: str, value: object) -> str:

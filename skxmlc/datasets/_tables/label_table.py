@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._inputs.checks import check_option
 from ..._inputs.joined_tags import find_joined
 from .._bunch import make_bunch
 from .._lines import read_lines
@@ -18,7 +19,6 @@ from .table import Table
 # A column's name or position, or one for the true labels and one for the scores.
 _Choice = str | int | tuple[str | int | None, str | int | None] | None
 
-_EXTRA_ROWS = ("raise", "drop", "keep")
 _ROW_NAMES = (
     "row row_id doc_id document_id record_id sample_id query_id user_id",
     "doc document record sample query user",
@@ -153,25 +153,21 @@ def load_label_table(
     array([[0.  , 0.  , 0.9 ],
            [0.  , 0.  , 0.25]])
     """
-    if extra_rows not in _EXTRA_ROWS:
-        raise ValueError(
-            f"extra_rows must be one of {_EXTRA_ROWS}, got {extra_rows!r}."
-        )
+    check_option(extra_rows, "extra_rows", ["raise", "drop", "keep"])
     pairs, is_list = _pair_up(source, scores)
-    dialect = Dialect(header, delimiter, quoting, free_text=False)
 
     def read(file: Source | None, is_truth: bool) -> LongTable | None:
         if file is None:
             return None
+        choices = row_column, label_column, score_column
+        row, label, score = (_choose(choice, is_truth) for choice in choices)
         columns = [
-            Column("row", _ROW_NAMES, _choose(row_column, is_truth)),
-            Column("label", _LABEL_NAMES, _choose(label_column, is_truth)),
-            Column(
-                "score", _SCORE_NAMES, _choose(score_column, is_truth), not is_truth
-            ),
+            Column("row", _ROW_NAMES, row),
+            Column("label", _LABEL_NAMES, label),
+            Column("score", _SCORE_NAMES, score, required=not is_truth),
         ]
-        table = Table(file, read_lines(file, encoding), columns, dialect)
-        return LongTable(file, table, is_truth)
+        dialect = Dialect(columns, header, delimiter, quoting, free_text=False)
+        return LongTable(Table(file, read_lines(file, encoding), dialect), is_truth)
 
     tables = [(read(truth, True), read(scored, False)) for truth, scored in pairs]
     labels = {name for pair in tables for t in pair if t for name in t.labels}

@@ -2,12 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
 from .._messages import TAG_COLUMNS_ADVICE, Place, Source, excerpt
-from .columns import Column, Names, locate, parameter_names
+from .columns import Names, locate, parameter_names
 from .dialect import Dialect, has_content, is_comment
 
 _PLAIN_NAME = re.compile(r"[^\W\d][\w-]*( [\w-]+)?")
@@ -22,16 +21,12 @@ class Layout:
     """
 
     def __init__(
-        self,
-        source: Source,
-        head: list[tuple[int, str]],
-        columns: Sequence[Column],
-        dialect: Dialect,
+        self, source: Source, head: list[tuple[int, str]], dialect: Dialect
     ) -> None:
         self._places = [Place(source, number) for number, _ in head]
         self._lines = [line for _, line in head]
-        self._columns, self._dialect = columns, dialect
-        self._required = [column for column in columns if column.required]
+        self._dialect = dialect
+        self._columns, self._required = dialect.columns, dialect.required
         if not dialect.header:
             self._find_first_row()
         elif all(column.position is not None for column in self._required):
@@ -41,7 +36,7 @@ class Layout:
             self._find_by_names()
         self._check_positions()
         if dialect.header:
-            self.positions = locate(self._place, Names(self.cells), columns)
+            self.positions = locate(self._place, Names(self.cells), self._columns)
         else:
             self.positions = self._positions_without_header()
 
@@ -56,9 +51,7 @@ class Layout:
         for commented, delimiters, (index, line) in product(
             (False, True), self._dialect.delimiters, enumerate(self._lines)
         ):
-            if is_comment(line) == commented and (
-                found := find(line, self._columns, delimiters)
-            ):
+            if is_comment(line) == commented and (found := find(line, delimiters)):
                 self._start_at(index, found)
                 return self._check_title()
         raise self._missing_header()
@@ -126,7 +119,8 @@ class Layout:
             )
         self._find_by_width()
         usual = list({c.role: replace(c, given=None) for c in self._columns}.values())
-        if self._dialect.header_delimiter(self._lines[self.start], usual):
+        dialect = replace(self._dialect, columns=usual)
+        if dialect.header_delimiter(self._lines[self.start]):
             raise self._place.error("this is a header, but header=False.")
 
     def _find_by_width(self) -> None:

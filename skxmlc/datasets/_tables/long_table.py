@@ -3,21 +3,19 @@
 import math
 import re
 from array import array
-from collections.abc import Iterable
 
 import numpy as np
 
 from ..._utils.sparse import csr_from_parts
 from ..._utils.types import CSR
 from .._messages import THRESHOLD_ADVICE, Place, Source
-from .._spelling import fold
+from .._spelling import NUMBER, fold
 from .columns import name_key
 from .table import Table
 from .unread import UnreadFields
 
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_GRADE_NAMES = {"grade", "rating", "rel", "qrel", "judgment", "judgement"}
+_GRADES = {"grade", "rating", "rel", "qrel", "judgment", "judgement"}
 _AS_SCORE_COLUMN = " If it holds 1 and 0, pass score_column=({}, None)."
 _RANK_NAME = re.compile(".*rank(ing)?|pos(ition)?|place")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+\d\d")
@@ -26,7 +24,8 @@ _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 class LongTable:
     """The pairs of one table, held compactly until rows and columns are known."""
 
-    def __init__(self, source: Source, table: Table, is_truth: bool) -> None:
+    def __init__(self, table: Table, is_truth: bool) -> None:
+        source = table.source
         self.source, self._is_truth = source, is_truth
         self.rows: dict[str, int] = {}
         self.labels: dict[str, int] = {}
@@ -34,11 +33,7 @@ class LongTable:
         self._rows, self._labels, self._lines = array("q"), array("q"), array("q")
         self._values = array("d")
         numbers = _ScoreParser(source)
-        # With no score column, nothing that is read says whether a line is true.
-        is_unscored = len(table.names) == 2
-        grades = _check_for_grades(source, table.other_columns) if is_unscored else []
-        unread = UnreadFields(source, set(grades), is_unscored, _AS_SCORE_COLUMN)
-        for line, (row, label, *score) in table.rows(unread if is_truth else None):
+        for line, (row, label, *score) in table.rows(_unread_fields(table, is_truth)):
             row_id = self._id(self.rows, row, "row", line)
             if row_id == len(self.row_lines):
                 self.row_lines.append(line)
@@ -113,15 +108,19 @@ class LongTable:
         return csr_from_parts(values[keep], column[keep], indptr, len(columns))
 
 
-def _check_for_grades(source: Source, unread: Iterable[str]) -> list[str]:
-    """Warn of columns that may say how true the labels are, and return them."""
-    if grades := sorted(name for name in unread if name_key(name) in _GRADE_NAMES):
-        Place(source).warn(
-            f"every line counts as a true label, whatever its {grades[0]!r}. "
+def _unread_fields(table: Table, is_truth: bool) -> UnreadFields:
+    """Watch the columns that may say how true the labels are, and warn of grades."""
+    # With no score column, nothing that is read says whether a line is true.
+    is_unscored = len(table.names) == 2
+    grades = {n for n in table.other_columns if is_unscored and name_key(n) in _GRADES}
+    if grades:
+        Place(table.source).warn(
+            f"every line counts as a true label, whatever its {min(grades)!r}. "
             f"{THRESHOLD_ADVICE} Remove the column if every line is true."
-            + _AS_SCORE_COLUMN.format(repr(grades[0]))
+            + _AS_SCORE_COLUMN.format(repr(min(grades)))
         )
-    return grades
+    harmless = grades if is_truth else set(table.other_columns)
+    return UnreadFields(table.source, harmless, is_unscored, _AS_SCORE_COLUMN)
 
 
 class _ScoreParser:
@@ -134,8 +133,8 @@ class _ScoreParser:
 
     def parse(self, text: str, line: int) -> float:
         """Return the value of a cell."""
-        value = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
-        if not math.isfinite(value):
+        number = NUMBER.fullmatch(text.replace(",", "."))
+        if not (number and math.isfinite(value := float(number[0]))):
             raise Place(self._source, line).error(
                 f"the score {text[:80]!r} is not a plain finite number like 0.25. "
                 "Leave out a label that has no score, and check that the file is not "

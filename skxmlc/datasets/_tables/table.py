@@ -1,12 +1,12 @@
 """Reading chosen columns of a delimited table, as people and spreadsheets save it."""
 
 import csv
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain, dropwhile, islice
 
 from .._lines import Lines
 from .._messages import NO_ROWS, Place, Source
-from .columns import Column, name_key
+from .columns import name_key
 from .dialect import Dialect, is_comment, split_line, split_quoted
 from .layout import Layout
 from .unread import UnreadFields
@@ -15,21 +15,18 @@ HEADER_WINDOW = 50
 
 
 class Table:
-    """Each row's cells in `columns`, with the number of the row's first line.
+    """Each row's cells in the dialect's columns, with the number of its first line.
 
     Optional columns come last, and one that the table lacks gives no cell. `names` has
     those of the columns if there is a header, and `other_columns` the rest of it.
     Blank lines, comments and the repeated header of joined tables are skipped.
     """
 
-    def __init__(
-        self, source: Source, lines: Lines, columns: Sequence[Column], dialect: Dialect
-    ) -> None:
-        head = list(islice((item for item in lines if item[1].strip()), 1))
-        if not head:
+    def __init__(self, source: Source, lines: Lines, dialect: Dialect) -> None:
+        lines = dropwhile(lambda item: not item[1].strip(), lines)
+        if not (head := list(islice(lines, HEADER_WINDOW))):
             raise Place(source).error(NO_ROWS)
-        head += islice(lines, HEADER_WINDOW - 1)
-        layout = Layout(source, head, columns, dialect)
+        layout = Layout(source, head, dialect)
         self.names: list[str] = []
         self.other_columns: dict[str, int] = {}
         if dialect.header:
@@ -37,16 +34,16 @@ class Table:
             others = (i for i in range(len(layout.cells)) if i not in layout.positions)
             self.other_columns = {layout.cells[i]: i for i in others}
             head = head[layout.start + 1 :]
-        self._source, self._lines = source, chain(head, lines)
+        self.source, self._lines = source, chain(head, lines)
         self._positions, self._width = layout.positions, len(layout.cells)
         self._delimiter, self._quoting = layout.delimiter, dialect.quoting
         self._free_text = dialect.free_text
         self._warned: set[str] = set()
 
-    def rows(self, unread: UnreadFields | None) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, unread: UnreadFields) -> Iterator[tuple[int, list[str]]]:
         """Yield the rows, and let `unread` judge their other cells."""
         keys, is_empty = list(map(name_key, self.names)), True
-        watched = self.other_columns if unread else {}
+        watched = self.other_columns
         while item := next(self._lines, None):
             number, line = item
             if is_comment(line) and not self._is_row_after_all(number, line):
@@ -64,11 +61,11 @@ class Table:
                     else f"Put quotes around a cell that has {self._delimiter!r} in it."
                 )
                 cause = f"expected {self._width} cells, found {len(cells)}. {remedy}"
-                raise Place(self._source, number).error(cause)
+                raise Place(self.source, number).error(cause)
             row = [cells[i] for i in self._positions]
             if keys and name_key(row[1]) == keys[1] and [*map(name_key, row)] == keys:
                 continue
-            if unread and watched:
+            if watched:
                 watched = {n: i for n, i in watched.items() if n not in unread.harmless}
                 for name, i in watched.items():
                     unread.see(number, name, cells[i])
@@ -76,14 +73,13 @@ class Table:
             yield number, row
         if is_empty:
             cause = "there are no rows below the header. Is it cut short?"
-            raise Place(self._source).error(cause)
-        if unread:
-            unread.warn()
+            raise Place(self.source).error(cause)
+        unread.warn()
 
     def _warn_once(self, line: int, cause: str) -> None:
         if cause not in self._warned:
             self._warned.add(cause)
-            Place(self._source, line).warn(cause)
+            Place(self.source, line).warn(cause)
 
     def _is_row_after_all(self, number: int, line: str) -> bool:
         """Tell whether a line that starts like a comment has the cells of a row."""
@@ -120,7 +116,7 @@ class Table:
                 return split_line(line, "\t", quoting=False)  # As in: "Dune" reviewed
             if may_be_text and self._is_whole_row(line):
                 return self._stop_quoting(number, line, following)
-            raise Place(self._source, number).error(
+            raise Place(self.source, number).error(
                 f"a quoted cell is not closed properly ({error}). Double any quote "
                 "inside a cell, and check that the file is not cut short. If quotes "
                 "are ordinary text in this file, pass quoting=False."

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import Any
 
+from ..._inputs.checks import check_option
 from .._bunch import make_bunch
 from .._lines import Lines, read_lines
 from .._messages import TAG_COLUMNS_ADVICE, Place, Source
@@ -22,7 +23,6 @@ from .tag_cells import TagCell
 from .unread import UnreadFields
 from .vocabulary import TaggedFile, align_labels
 
-_FORMATS = ("auto", "fasttext", "annif", "csv", "jsonl")
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(\{|$))')
 _TEXT_NAMES = (
     "text texts",
@@ -170,14 +170,13 @@ def load_tagged_text(
     array(['Wasser', 'grüner Tee'], dtype=object)
     """
     sources, is_list = as_sources(source)
-    if format not in _FORMATS:
-        raise ValueError(f"format must be one of {_FORMATS}, got {format!r}.")
+    check_option(format, "format", ["auto", "fasttext", "annif", "csv", "jsonl"])
     if not isinstance(tag_separator, str | None) or tag_separator == "":
         raise ValueError(
             f"tag_separator must be a non-empty string or None, got {tag_separator!r}."
         )
-    dialect = Dialect(header, delimiter, quoting)
     columns, are_indicators = _columns(text_column, tags_column)
+    dialect = Dialect(columns, header, delimiter, quoting)
     options = text_column, tags_column, tag_separator, delimiter
     has_columns = not header or any(option is not None for option in options)
     if has_columns and format in ("fasttext", "annif"):
@@ -189,14 +188,16 @@ def load_tagged_text(
     def read(item: Source) -> TaggedFile:
         found, lines = format, read_lines(item, encoding)
         if format == "auto":
-            found, lines = _recognise(lines, columns, dialect, has_columns)
+            lines, ahead = tee(lines)
+            found = _recognise(ahead, dialect, has_columns)
+            del ahead  # It would keep every line in memory.
         if found == "fasttext":
             return read_fasttext(item, lines)
         if found == "annif":
             return read_annif(item, lines, dialect.quoting)
         if found == "jsonl":
             return read_json_lines(item, lines, columns, are_indicators)
-        table = Table(item, lines, columns, dialect)
+        table = Table(item, lines, dialect)
         if are_indicators:
             return _read_indicators(item, table, columns[1:])
         return _read_tag_cells(item, table, columns)
@@ -226,41 +227,31 @@ def _columns(
     return [Column("text", _TEXT_NAMES, text_column), *columns], are_indicators
 
 
-def _recognise(
-    lines: Lines, columns: list[Column], dialect: Dialect, has_columns: bool
-) -> tuple[str, Lines]:
-    """Return the format of the first line that shows one, and all the lines again."""
-    seen = []
+def _recognise(lines: Lines, dialect: Dialect, has_columns: bool) -> str:
+    """Return the format of the first line that shows one."""
+    filled = []
     for number, line in lines:
-        seen.append((number, line))
         if not has_content(line):
             continue
         keys = Names(object_keys(line))
-        if keys.cells and any(column.find(keys) for column in columns):
-            return "jsonl", chain(seen, lines)
         if has_columns:
-            break
+            return "jsonl" if keys.cells else "csv"
+        if keys.cells and any(column.find(keys) for column in dialect.columns):
+            return "jsonl"
         if line.lstrip().startswith(PREFIX):
-            format = "fasttext"
-        elif "<" in (tags := _after_tab(line)) and marked_tags(tags):
-            format = "annif"
-        elif PREFIX in line:
-            format = "fasttext"
-        elif len(seen) <= HEADER_WINDOW and dialect.header_delimiter(line, columns):
-            format = "csv"
-        else:
-            continue
-        return format, chain(seen, lines)
+            return "fasttext"
+        if "<" in (tags := _after_tab(line)) and marked_tags(tags):
+            return "annif"
+        if PREFIX in line:
+            return "fasttext"
+        if number <= HEADER_WINDOW and dialect.header_delimiter(line):
+            return "csv"
+        filled.append(line)
 
     # The title of a table could show these signs too, so they count last.
-    filled = [line for _, line in seen if has_content(line)]
-    if has_columns:
-        format = "jsonl" if filled and object_keys(filled[0]) else "csv"
-    elif any(marked_tags(_after_tab(line)) for line in filled):
-        format = "annif"
-    else:
-        format = "jsonl" if filled and _JSON_START.match(filled[0]) else "csv"
-    return format, chain(seen, lines)
+    if any(marked_tags(_after_tab(line)) for line in filled):
+        return "annif"
+    return "jsonl" if filled and _JSON_START.match(filled[0]) else "csv"
 
 
 def _after_tab(line: str) -> str:
