@@ -250,7 +250,7 @@ def test_bad_arguments_are_named():
         load("a,b;c", None, header=False)
     with pytest.raises(ValueError, match=r"line 1: .*columns: row, label, score"):
         load(None, "a,b", header=False)
-    with pytest.raises(ValueError, match="Unknown extra_rows 'ignore'. Use one of"):
+    with pytest.raises(ValueError, match="Unknown extra_rows 'ignore'"):
         load(extra_rows="ignore")
     with pytest.raises(ValueError, match="as source, as scores, or as both"):
         load_label_table()

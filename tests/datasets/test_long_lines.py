@@ -8,7 +8,7 @@ import io
 import pytest
 
 from skxmlc.datasets import (
-    _lines,
+    _source,
     dump_xc,
     load_arff,
     load_label_table,
@@ -32,8 +32,8 @@ def test_endless_line_is_refused(reader):
 
 @pytest.mark.parametrize("end", ["", "\n"])
 def test_limit_is_exact_across_chunks(monkeypatch, end):
-    monkeypatch.setattr(_lines, "LONGEST_LINE", 20)
-    monkeypatch.setattr(_lines, "_CHUNK_SIZE", 7)
+    monkeypatch.setattr(_source, "LONGEST_LINE", 20)
+    monkeypatch.setattr(_source, "_CHUNK_SIZE", 7)
     start = "__label__a\n__label__b "
     assert load_tagged_text(io.StringIO(start + "x" * 9 + end)).data == ["", "x" * 9]
     with pytest.raises(ValueError, match=r"line 2: .*limit of 20"):

@@ -26,7 +26,7 @@ _MOVED_ATTRIBUTES = re.compile(r"weka\.filters\.\w+\.attribute\.(Remove|Reorder)
 def find_labels(labels: Any, headers: Sequence[Header]) -> set[str]:
     """Return the names of the label attributes, given `load_arff`'s argument."""
     if labels is None:
-        labels = next(filter(None, (_xml_beside(h.source) for h in headers)), None)
+        labels = next(filter(None, map(_xml_beside, headers)), None)
     if is_source(labels):
         return find_attributes(_read_xml(labels), headers, "the XML's label")
     if isinstance(labels, Iterable):
@@ -40,7 +40,7 @@ def find_labels(labels: Any, headers: Sequence[Header]) -> set[str]:
     names = set().union(*chosen)
     for header, own in zip(headers, chosen, strict=True):
         if disputed := (names - own) & {a.name for a in header.attributes}:
-            raise Place(header.source, header.relation_line).error(
+            raise header.place.error(
                 f"{excerpt(min(disputed))} is a feature here, but a label in another "
                 "of the files. Pass the labels' names, or an XML file, as labels=."
             )
@@ -60,14 +60,14 @@ def find_attributes(
         match = name if name in declared else unescaped.get(name.replace("\\", ""))
         if match is None:
             cause = f"{what} {excerpt(name)} is not among the attributes."
-            raise Place(headers[0].source).error(cause)
+            raise Place(headers[0].place.source).error(cause)
         found.add(match)
     return found
 
 
-def _xml_beside(source: Source) -> Path | None:
+def _xml_beside(header: Header) -> Path | None:
     """Find ``yeast.xml`` for a path such as ``yeast-train.arff.gz``."""
-    if (path := path_of(source)) is None:
+    if (path := path_of(header.place.source)) is None:
         return None
     stem = _SUFFIXES.sub("", path)
     candidates = Path(f"{stem}.xml"), Path(f"{_SUBSET.sub('', stem)}.xml")
@@ -100,12 +100,11 @@ def _read_xml(source: Source) -> list[str]:
 
 def _count_in_relation(header: Header) -> re.Match[str]:
     """Find MEKA's ``-C n``, and warn if it may mean something else or be outdated."""
-    source, relation, line, _ = header
-    match = _MEKA_COUNT.search(relation) or _ANY_COUNT.search(
-        relation.split("weka.")[0]
-    )
+    place, relation, _ = header
+    before_weka = relation.split("weka.")[0]
+    match = _MEKA_COUNT.search(relation) or _ANY_COUNT.search(before_weka)
     if match is None:
-        raise Place(source, line).error(
+        raise place.error(
             "cannot tell which attributes are labels: there is no XML of the same "
             "name beside the file, and the relation is not 'name: -C n'. Pass labels="
             "'name.xml', or labels=n for the first n attributes, -n for the last."
@@ -116,7 +115,7 @@ def _count_in_relation(header: Header) -> re.Match[str]:
         doubt = "it may be another program's option, since MEKA writes 'name: -C n'"
     else:
         return match
-    Place(source, line).warn(
+    place.warn(
         f"taking the labels from the relation's {excerpt(match['option'])}, but "
         f"{doubt}. Check target_names, and pass labels=."
     )
@@ -125,7 +124,7 @@ def _count_in_relation(header: Header) -> re.Match[str]:
 
 def _by_count(header: Header, count: Any) -> set[str]:
     """Return the first `count` attributes, or the last. None asks the relation."""
-    source, _, line, attributes = header
+    place, _, attributes = header
     origin = f"labels={count}"
     if count is None:
         match = _count_in_relation(header)
@@ -133,6 +132,6 @@ def _by_count(header: Header, count: Any) -> set[str]:
         origin = f"the relation's {excerpt(match['option'])}"
     if not 0 < abs(count) <= len(attributes):
         cause = f"{origin} does not fit a file of {len(attributes):,} attributes."
-        raise Place(source, line).error(cause)
+        raise place.error(cause)
     chosen = attributes[: int(count)] if count > 0 else attributes[int(count) :]
     return {attribute.name for attribute in chosen}

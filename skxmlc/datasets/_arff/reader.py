@@ -1,7 +1,7 @@
 """Reading the ARFF files of Mulan and MEKA."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from itertools import repeat
 from typing import Any
@@ -12,9 +12,8 @@ from sklearn.utils import Bunch
 from ..._utils.sparse import configured, keep_entries, move_columns
 from ..._utils.types import CSR, Matrix
 from .._bunch import make_bunch
-from .._lines import read_lines
 from .._messages import Place, Source, excerpt
-from .._source import as_sources
+from .._source import as_sources, read_lines
 from .labels import find_attributes, find_labels
 from .rows import Converter, NominalCodes, number_or_nan, read_rows, to_label, to_number
 from .syntax import Attribute, Header, content_lines, read_header
@@ -152,38 +151,37 @@ class _SharedColumns:
         for header in headers:
             declared_here = {attribute.name for attribute in header.attributes}
             if absent := [name for name in self.features if name not in declared_here]:
-                raise Place(header.source).error(
+                raise Place(header.place.source).error(
                     f"the feature {excerpt(absent[0])} is missing, but another of the "
                     "files has it. Files that load together need the same features."
                 )
 
     def converter(self, attribute: Attribute) -> Converter:
-        """Return the function that converts an attribute's words."""
+        """Return how an attribute's words become numbers."""
         name, kind, values, _ = attribute
         is_label = name in self._labels
         if name in self._ignored:
-            return lambda word: 0.0
+            return (lambda word: 0.0), 0.0
         if kind in ("string", "date"):
             raise attribute.error(f"is a {kind}, not a number. Pass ignore=[{name!r}].")
-        if is_label:
-            try:
-                codes = {value: to_label(value) for value in values}
-            except ValueError:
-                raise attribute.error(
-                    f"is taken for a label, but has the values {values[:5]}, not 0 and "
-                    "1. Pass labels= to say which attributes are labels."
-                ) from None
-        elif name in self.categories:
+        convert: Callable[[str], float] = to_label if is_label else to_number
+        if name in self.categories:
             if not values:
                 cause = "is numeric here, but nominal in another of the files."
                 raise attribute.error(cause)
-            codes = {value: float(i) for i, value in enumerate(self.categories[name])}
-            codes = {value: codes[value] for value in values}
-        else:
-            codes = {value: to_number(value) for value in values}
-        if values:
-            return NominalCodes(codes, is_label).__getitem__
-        return to_label if is_label else to_number
+            positions = {x: float(i) for i, x in enumerate(self.categories[name])}
+            convert = positions.__getitem__
+        if not values:
+            return convert, 0.0
+        try:
+            codes = {value: convert(value) for value in values}
+        except ValueError:
+            raise attribute.error(
+                f"is taken for a label, but has the values {values[:5]}, not 0 and 1. "
+                "Pass labels= to say which attributes are labels."
+            ) from None
+        # A sparse row leaves out the first value of a nominal attribute.
+        return NominalCodes(codes, is_label).__getitem__, codes[values[0]]
 
     def bunch(self, X: Matrix, Y: CSR) -> Bunch:
         """Put the names beside one file's matrices."""

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from ..._utils.types import CSR
-from .._lines import Lines
 from .._messages import THRESHOLD_ADVICE, Place, excerpt
+from .._source import Lines
 from .._spelling import TRUTH_VALUES
-from .syntax import Attribute, Header, quote, split_at_commas, split_values, unquote
+from .syntax import Attribute, Header, split_at_commas, split_values, unquote
 
-Converter = Callable[[str], float]
+# What converts an attribute's words, and the number that a sparse row leaves out.
+Converter = tuple[Callable[[str], float], float]
 
 
 def to_number(word: str) -> float:
@@ -77,13 +78,8 @@ def read_rows(
 ) -> tuple[CSR, bool]:
     """Return a CSR matrix with a column per attribute, and whether a row was sparse."""
     attributes = header.attributes
-    converters = list(map(converter, attributes))
-    # What a sparse row leaves out is 0, or the first value of a nominal attribute.
-    omitted = {
-        index: code
-        for index, attribute in enumerate(attributes)
-        if attribute.values and (code := converters[index](quote(attribute.values[0])))
-    }
+    converters, defaults = zip(*map(converter, attributes), strict=True)
+    omitted = {index: default for index, default in enumerate(defaults) if default}
 
     def convert(cells: Iterable[tuple[int, str]]) -> list[float]:
         numbers = []
@@ -110,7 +106,7 @@ def read_rows(
                 values.extend(convert(enumerate(_dense_words(line, len(attributes)))))
                 indices.extend(all_indices)
         except ValueError as error:
-            raise Place(header.source, number).error(str(error)) from None
+            raise Place(header.place.source, number).error(str(error)) from None
         indptr.append(len(values))
     if len(indptr) == 1:
         cause = "there are no rows after @data. Is the file cut short?"

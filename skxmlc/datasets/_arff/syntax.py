@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from .._lines import Lines
 from .._messages import Place, Source, excerpt
+from .._source import Lines
 from .._spelling import compose
 
 _QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
@@ -31,11 +31,10 @@ class Attribute(NamedTuple):
 
 
 class Header(NamedTuple):
-    """What a file declares above its rows."""
+    """What a file declares above its rows. `place` is that of its relation."""
 
-    source: Source
+    place: Place
     relation: str
-    relation_line: int | None
     attributes: list[Attribute]
 
 
@@ -53,11 +52,6 @@ def unquote(word: str) -> str:
     if re.fullmatch(_QUOTED, word):
         word = re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), word[1:-1])
     return compose(word)
-
-
-def quote(value: str) -> str:
-    """Return a word that stands for this value, even if the value is "?"."""
-    return "'" + re.sub(r"['\\]", r"\\\g<0>", value) + "'"
 
 
 def split_at_commas(text: str) -> list[str]:
@@ -80,12 +74,12 @@ def split_values(text: str) -> list[str]:
 
 def read_header(source: Source, lines: Lines) -> Header:
     """Consume the content lines up to and including ``@data``."""
-    relation, relation_line, number = "", None, None
+    relation, place, number = "", Place(source), None
     attributes: dict[str, Attribute] = {}
     for number, line in lines:
         keyword = line.split(maxsplit=1)[0].lower()
-        if keyword == "@relation" and relation_line is None:
-            relation, relation_line = unquote(line[len(keyword) :].strip()), number
+        if keyword == "@relation" and place.line is None:
+            relation, place.line = unquote(line[len(keyword) :].strip()), number
         elif keyword == "@attribute":
             attribute = _parse_attribute(Place(source, number), line)
             if first := attributes.get(attribute.name):
@@ -93,7 +87,7 @@ def read_header(source: Source, lines: Lines) -> Header:
                 raise attribute.error(cause)
             attributes[attribute.name] = attribute
         elif line.lower() == "@data" and attributes:
-            return Header(source, relation, relation_line, list(attributes.values()))
+            return Header(place, relation, list(attributes.values()))
         else:
             raise Place(source, number).error(
                 f"did not expect {excerpt(line)}. An ARFF header is @relation, then "

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..._inputs.checks import check_flag
-from .._lines import LONGEST_LINE
+from .._source import LONGEST_LINE
 from .columns import Column, Names
 
 DELIMITERS = "\t;,|"

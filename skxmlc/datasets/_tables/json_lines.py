@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._lines import Lines
 from .._messages import THRESHOLD_ADVICE, Place, Source, excerpt
+from .._source import Lines
 from .._spelling import fold
 from .columns import Column, Names, locate, parameter_names
 from .dialect import has_content

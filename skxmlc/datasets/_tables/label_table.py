@@ -8,9 +8,8 @@ import numpy as np
 from ..._inputs.checks import check_option
 from ..._inputs.joined_tags import find_joined
 from .._bunch import make_bunch
-from .._lines import read_lines
 from .._messages import Place, Source, warn_of_joined
-from .._source import as_list, as_sources
+from .._source import as_list, as_sources, read_lines
 from .columns import Column
 from .dialect import Dialect
 from .long_table import LongTable

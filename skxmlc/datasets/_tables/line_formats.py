@@ -3,8 +3,8 @@
 import re
 import sys
 
-from .._lines import Lines
 from .._messages import Place, Source, excerpt
+from .._source import Lines
 from .dialect import has_content, split_line
 from .list_syntax import marked_tags
 from .vocabulary import TaggedFile

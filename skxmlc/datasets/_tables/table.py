@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 
-from .._lines import Lines
 from .._messages import NO_ROWS, Place, Source
+from .._source import Lines
 from .columns import name_key
 from .dialect import Dialect, is_comment, split_line, split_quoted
 from .layout import Layout

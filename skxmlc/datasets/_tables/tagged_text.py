@@ -7,9 +7,8 @@ from typing import Any
 
 from ..._inputs.checks import check_option
 from .._bunch import make_bunch
-from .._lines import Lines, read_lines
 from .._messages import TAG_COLUMNS_ADVICE, Place, Source
-from .._source import as_sources
+from .._source import Lines, as_sources, read_lines
 from .._spelling import fold
 from .column_order import SAMPLE_SIZE, check_text_is_first
 from .columns import Column, Names, name_key

@@ -1,7 +1,7 @@
 """Reading the formats of the Extreme Classification Repository and of LIBSVM."""
 
 from collections.abc import Sequence
-from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -129,8 +129,7 @@ def load_xc(
                 f"source and labels must list as many files, got {len(sources)} and "
                 f"{len(label_sources)}."
             )
-        parse = partial(parse_pair, encoding=encoding, dtype=dtype)
-        pairs = map(parse, sources, label_sources)
+        pairs = map(parse_pair, sources, label_sources, repeat(encoding), repeat(dtype))
         files, label_files = map(list, zip(*pairs, strict=True))
     if zero_based == "auto":
         zero_based = any(file.header or not file.features.ids.all() for file in files)
@@ -157,10 +156,10 @@ def _width(file: ParsedFile, name: str, given: int | None, first: int) -> int:
     entries: IdsPerLine = getattr(file, name)
     width, reason = given, f"n_{name}={given}"
     if file.header:
-        width = getattr(file.header, name)
+        width = file.header[name]
         if given is not None and given < width:
             cause = f"the header has {width:,} {name}, which is more than {reason}."
-            raise Place(file.source, file.header.line).error(cause)
+            raise Place(file.source, file.header_line).error(cause)
         reason = f"the header's {width:,} {name}"
     elif width is None:
         reason = f"the limit of {LIMITS[name]:,} {name}"
@@ -180,30 +179,29 @@ def _width(file: ParsedFile, name: str, given: int | None, first: int) -> int:
 def _is_row(file: ParsedFile) -> np.ndarray:
     """Tell which lines are rows, and check their number against the header."""
     filled = file.kinds == ROW
-    header, n_filled = file.header, int(filled.sum())
-    if header is None or header.rows == n_filled:
+    n_rows, n_filled = file.header.get("rows"), int(filled.sum())
+    if n_rows is None or n_rows == n_filled:
         return filled
-    if n_filled > header.rows:
-        cause = f"the header has {header.rows:,} rows, but the file has {n_filled:,}."
-        raise Place(file.source, np.flatnonzero(filled)[header.rows] + 1).error(cause)
+    if n_filled > n_rows:
+        cause = f"the header has {n_rows:,} rows, but the file has {n_filled:,}."
+        raise Place(file.source, np.flatnonzero(filled)[n_rows] + 1).error(cause)
 
     is_row = file.kinds != COMMENT
-    is_row[: header.line] = False
+    is_row[: file.header_line] = False
     candidates = np.flatnonzero(is_row)
-    if len(candidates) < header.rows:
+    if len(candidates) < n_rows:
         raise Place(file.source, len(is_row)).error(
-            f"the header has {header.rows:,} rows, but the file ends after "
+            f"the header has {n_rows:,} rows, but the file ends after "
             f"{n_filled:,}. It is cut short, or the header is wrong."
         )
-    surplus = candidates[header.rows :]
+    surplus = candidates[n_rows:]
     if filled[surplus].any():
-        cause = (
-            f"the header has {header.rows:,} rows, but the file has {n_filled:,}, and "
+        blank = candidates[file.kinds[candidates] == BLANK]
+        raise Place(file.source, blank[0] + 1).error(
+            f"the header has {n_rows:,} rows, but the file has {n_filled:,}, and "
             f"{len(candidates) - n_filled:,} blank lines of which only some can be "
             "empty rows. Remove the others, and check that the file is not cut short."
         )
-        blank = candidates[file.kinds[candidates] == BLANK]
-        raise Place(file.source, blank[0] + 1).error(cause)
     is_row[surplus] = False
     return is_row
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._kernels.libsvm import parse_lines
-from .._lines import read_blocks
 from .._messages import NO_ROWS, THRESHOLD_ADVICE, Place, Source, excerpt
+from .._source import read_blocks
 
 # Labels have the lowest limit because each gets an entry in ``target_names``.
 LIMITS = {"rows": 1_000_000_000, "features": 2_147_483_646, "labels": 50_000_000}
@@ -16,15 +16,6 @@ LIMITS = {"rows": 1_000_000_000, "features": 2_147_483_646, "labels": 50_000_000
 _FIRST_CONTENT = re.compile(r"^[ \t]*([^#\s][^#\n]*)", re.MULTILINE)
 _OTHER_SPACE = re.compile(r"[^\S\n]")
 _EXAMPLE = "Expected lines like '3,7 0:0.5 12:1'."
-
-
-class Sizes(NamedTuple):
-    """What a file claims about its size, and on which line."""
-
-    rows: int
-    features: int
-    labels: int
-    line: int
 
 
 class IdsPerLine(NamedTuple):
@@ -43,10 +34,14 @@ class IdsPerLine(NamedTuple):
 
 
 class ParsedFile(NamedTuple):
-    """Every line of a file, as arrays. In `kinds`, the header counts as a comment."""
+    """Every line of a file, as arrays. In `kinds`, the header counts as a comment.
+
+    `header` has the sizes that the file claims, if any, by their names in `LIMITS`.
+    """
 
     source: Source
-    header: Sizes | None
+    header: dict[str, int]
+    header_line: int
     kinds: np.ndarray
     labels: IdsPerLine
     features: IdsPerLine
@@ -54,30 +49,25 @@ class ParsedFile(NamedTuple):
 
 
 def parse_file(
-    source: Source,
-    encoding: str | None,
-    dtype: DTypeLike,
-    counts: tuple[str, ...] = tuple(LIMITS),
+    source: Source, encoding: str | None, dtype: DTypeLike, only: str | None = None
 ) -> ParsedFile:
     """Parse a file, refusing a bad word or an absurd header as soon as it is read.
 
-    `counts` says what the numbers in a header stand for.
+    A file of `only` features or labels has two counts, and then ``index:value`` pairs.
     """
-    header, seen_content = None, False
+    header, line = {}, 0
     pieces: list[list[np.ndarray]] = [[], [], [], []]
     for number, block in read_blocks(source, encoding):
         if not block.isascii():
             block = _OTHER_SPACE.sub(" ", block)
-        if not seen_content and (first := _FIRST_CONTENT.search(block)):
-            seen_content, start = True, first.start()
-            line = number + block[:start].count("\n")
-            header = _parse_header(source, first[1], line, counts)
-            if header:
-                block = f"{block[:start]}#{block[start:]}"
+        if not line and (first := _FIRST_CONTENT.search(block)):
+            line = number + block.count("\n", 0, first.start())
+            if header := _parse_header(Place(source, line), first[1], only):
+                block = f"{block[: first.start()]}#{block[first.start() :]}"
         arrays = _parse_block(source, block.encode(errors="replace"), number, dtype)
         for piece, array in zip(pieces, arrays, strict=True):
             piece.append(array)
-    if not seen_content:
+    if not line:
         raise Place(source).error(NO_ROWS)
 
     # Each list is freed as soon as it is joined, which keeps the peak low.
@@ -85,41 +75,46 @@ def parse_file(
     indptr = np.zeros((2, len(lines) + 1), np.int64)
     np.cumsum(lines[:, 1:].T, axis=1, out=indptr[:, 1:])
     entries = IdsPerLine(labels, indptr[0]), IdsPerLine(indices, indptr[1])
-    parsed = ParsedFile(source, header, lines[:, 0].astype(np.int8), *entries, values)
+    kinds = lines[:, 0].astype(np.int8)
+    parsed = ParsedFile(source, header, line, kinds, *entries, values)
     if not (finite := np.isfinite(values)).all():
         cause = f"a value is too large for {values.dtype}."
         raise Place(source, parsed.features.line_of(finite.argmin())).error(cause)
+    if only and not header:
+        raise Place(source).error(
+            f"expected the header 'n_samples n_{only}'. With labels=, both files "
+            "need one, since a blank line may be a row."
+        )
+    if only and len(labels):
+        cause = "with labels=, both files must have only pairs, such as '3:1 7:1'."
+        raise Place(source, parsed.labels.line_of(0)).error(cause)
     return parsed
 
 
-def _parse_header(
-    source: Source, text: str, line: int, counts: tuple[str, ...]
-) -> Sizes | None:
+def _parse_header(place: Place, text: str, only: str | None) -> dict[str, int]:
     """Read the first line with content as a header, if it consists of counts."""
-    words = text.split(maxsplit=4)
+    words, names = text.split(maxsplit=4), ["rows", only] if only else list(LIMITS)
     if len(words) < 2 or not all(re.fullmatch("[-+]?[0-9]+", word) for word in words):
-        return None
-    if len(words) != len(counts):
-        if len(counts) == 2:
-            raise Place(source, line).error(
-                f"with labels=, the header must be 'n_samples n_{counts[1]}', not "
+        return {}
+    if len(words) != len(names):
+        if only:
+            raise place.error(
+                f"with labels=, the header must be 'n_samples n_{only}', not "
                 f"{excerpt(text)}. A file with three counts holds its own labels."
             )
-        raise Place(source, line).error(
+        raise place.error(
             f"{excerpt(text)} is neither a header, which is 'n_samples n_features "
             "n_labels', nor a row, whose labels are separated by commas. If the "
             "features and the labels are in two files, call "
             "load_xc('trn_X_Xf.txt', labels='trn_X_Y.txt')."
         )
-    sizes = dict.fromkeys(LIMITS, 0)
-    for word, name in zip(words, counts, strict=True):
+    for word, name in zip(words, names, strict=True):
         if not 0 <= float(word) <= LIMITS[name]:
-            raise Place(source, line).error(
+            raise place.error(
                 f"the header claims {excerpt(word)} {name}, outside the limits of 0 "
                 f"to {LIMITS[name]:,}."
             )
-        sizes[name] = int(float(word))
-    return Sizes(**sizes, line=line)
+    return {name: int(float(word)) for name, word in zip(names, words, strict=True)}
 
 
 def _parse_block(
@@ -174,12 +169,12 @@ def parse_pair(
     features: Source, labels: Source, encoding: str | None, dtype: DTypeLike
 ) -> tuple[ParsedFile, ParsedFile]:
     """Parse a file of features and that of the same rows' labels, ``trn_X_Y.txt``."""
-    X = _parse_matrix(features, encoding, dtype, "features")
-    Y = _parse_matrix(labels, encoding, np.float64, "labels")
-    if X.header and Y.header and X.header.rows != Y.header.rows:
-        raise Place(labels, Y.header.line).error(
-            f"the header has {Y.header.rows:,} rows, but that of the features has "
-            f"{X.header.rows:,}. Check that the two files belong together."
+    X = parse_file(features, encoding, dtype, "features")
+    Y = parse_file(labels, encoding, np.float64, "labels")
+    if X.header["rows"] != Y.header["rows"]:
+        raise Place(labels, Y.header_line).error(
+            f"the header has {Y.header['rows']:,} rows, but that of the features has "
+            f"{X.header['rows']:,}. Check that the two files belong together."
         )
 
     is_true = Y.values == 1
@@ -192,19 +187,3 @@ def parse_pair(
         )
     indptr = np.append(0, np.cumsum(is_true))[Y.features.indptr]
     return X, Y._replace(labels=IdsPerLine(Y.features.ids[is_true], indptr))
-
-
-def _parse_matrix(
-    source: Source, encoding: str | None, dtype: DTypeLike, content: str
-) -> ParsedFile:
-    """Parse a file with two counts in its header, and only ``index:value`` pairs."""
-    file = parse_file(source, encoding, dtype, counts=("rows", content))
-    if file.header is None:
-        raise Place(source).error(
-            f"expected the header 'n_samples n_{content}'. With labels=, both files "
-            "need one, since a blank line may be a row."
-        )
-    if len(file.labels.ids):
-        cause = "with labels=, both files must have only pairs, such as '3:1 7:1'."
-        raise Place(source, file.labels.line_of(0)).error(cause)
-    return file

@@ -14,9 +14,8 @@ from scipy import sparse
 from ..._inputs.checks import check_flag, check_floats
 from ..._inputs.label_matrix import check_label_matrix
 from ..._utils.types import CSR, MatrixLike
-from .._lines import LONGEST_LINE
 from .._messages import Source
-from .._source import COMPRESSIONS
+from .._source import COMPRESSIONS, LONGEST_LINE
 from .syntax import LIMITS
 
 
