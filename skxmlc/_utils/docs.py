@@ -56,6 +56,28 @@ _SECTIONS = {
     -------
     splits : iterator of (ndarray, ndarray)
         The training rows and the test rows, each in increasing order.""",
+    "source": """
+    source : path, open file, or list of them
+        Plain text, or text compressed with gzip, bzip2, xz or zip. An open file may
+        be in text or binary mode, and is left open. Load training and test files in
+        one list, so that their columns agree.""",
+    "quoting": """
+    quoting : bool, default=None
+        Whether double quotes enclose a cell, as in CSV, or are ordinary text. None
+        means that they do, except in a tab-separated file that is seen to leave a
+        quote open, which gets a warning.""",
+    "reading": """
+    encoding : str, default=None
+        Encoding of data files that have no byte order mark. None means UTF-8. It has
+        no effect on a file that is open in text mode.
+
+    return_X_y : bool, default=False
+        Whether to return ``(data, target)`` instead of a Bunch.
+
+    Returns
+    -------
+    dataset : :class:`~sklearn.utils.Bunch`, tuple, or list of them
+        A list, with a result for each file, if the files came in one. A Bunch has:""",
     "drawing_parameters": """
     ax : matplotlib Axes, default=None
         Where to draw. By default, in a new figure.

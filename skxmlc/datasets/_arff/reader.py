@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
+from ..._utils.docs import with_shared_docs
 from ..._utils.sparse import configured, keep_entries, move_columns
 from ..._utils.types import CSR, Matrix
 from .._bunch import make_bunch
@@ -19,6 +20,7 @@ from .rows import Converter, NominalCodes, number_or_nan, read_rows, to_label, t
 from .syntax import Attribute, Header, content_lines, read_header
 
 
+@with_shared_docs
 def load_arff(
     source: Source | Sequence[Source],
     *,
@@ -31,10 +33,8 @@ def load_arff(
 
     Parameters
     ----------
-    source : path, open file, or list of them
-        Plain text, or text compressed with gzip, bzip2, xz or zip. An open file may
-        be in text or binary mode, and is left open. Load training and test files in
-        one list, so that their columns agree: attributes are matched by name.
+    {source}
+        Their attributes are matched by name.
 
     labels : path, open file, int or list of str, default=None
         Which attributes are labels. Give Mulan's XML file, a list of attribute names,
@@ -47,17 +47,7 @@ def load_arff(
         Attributes to leave out, such as a row id. String and date attributes must
         be named here.
 
-    encoding : str, default=None
-        Encoding of ARFF files that have no byte order mark. None means UTF-8. It
-        has no effect on a file that is open in text mode.
-
-    return_X_y : bool, default=False
-        Whether to return ``(data, target)`` instead of a Bunch.
-
-    Returns
-    -------
-    dataset : :class:`~sklearn.utils.Bunch`, tuple, or list of them
-        A list, with a result for each file, if `source` is one. A Bunch has:
+    {reading}
 
         data : {ndarray, sparse CSR matrix} of shape (n_samples, n_features)
             The features, sparse if any of the files has a sparse row. A missing

@@ -75,11 +75,10 @@ def locate(place: Place, names: Names, columns: Sequence[Column]) -> list[int]:
     for column in columns:
         found = column.find(names)
         if len(found) > 1:
+            advice = f" {TAG_COLUMNS_ADVICE}" if column.role == "tags" else ""
             raise place.error(
                 f"any of {[names.cells[i] for i in found[:20]]} could be the "
-                f"{column.role} column. Set {column.role}_column to say which."
-                + f" {TAG_COLUMNS_ADVICE}"
-                * (column.role == "tags")
+                f"{column.role} column. Set {column.role}_column to say which.{advice}"
             )
         if found and found[0] in positions:
             raise place.error(

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._inputs.checks import check_option
 from ..._inputs.joined_tags import find_joined
+from ..._utils.docs import with_shared_docs
 from .._bunch import make_bunch
 from .._messages import Place, Source, warn_of_joined
 from .._source import as_list, as_sources, read_lines
@@ -31,6 +32,7 @@ _LABEL_NAMES = (
 _SCORE_NAMES = ("score", "probability proba prob confidence relevance")
 
 
+@with_shared_docs
 def load_label_table(
     source: Source | Sequence[Source | None] | None = None,
     *,
@@ -82,27 +84,13 @@ def load_label_table(
         The character between cells; " " means white space. None finds it from the
         first lines of each file.
 
-    quoting : bool, default=None
-        Whether double quotes enclose a cell, as in CSV, or are ordinary text. None
-        means that they do, except in a tab-separated file that is seen to leave a
-        quote open, which gets a warning.
+    {quoting}
 
     extra_rows : {"raise", "drop", "keep"}, default="raise"
         What to do with rows that have scores but are not in `source`: refuse them,
         leave them out, or add them at the end as rows with no true label.
 
-    encoding : str, default=None
-        Encoding of files that have no byte order mark. None means UTF-8. It has
-        no effect on a file that is open in text mode.
-
-    return_X_y : bool, default=False
-        Whether to return ``(data, target)`` instead of a Bunch.
-
-    Returns
-    -------
-    dataset : :class:`~sklearn.utils.Bunch`, tuple, or list of them
-        A list, with a result for each file, if `source` or `scores` is one. A Bunch
-        has:
+    {reading}
 
         data : sparse CSR matrix of shape (n_samples, n_labels), or None
             The scores, zeros included: `y_score` for the metrics, and X for

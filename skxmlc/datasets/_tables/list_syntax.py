@@ -25,7 +25,8 @@ _ITEM = re.compile(
 _CALL = re.compile(
     r"[A-Za-z_][\w.]*\(([\[{].*[\]}])(?:,\s*\w+=[^\[\]{}]*)?\)", re.DOTALL
 )
-_OPENING = re.compile(
+# How only a printed list starts.
+LIST_OPENING = re.compile(
     r"""[\[{]|c?\((?:[ub]?['"]|np\.)|(?:set|frozenset|array|tensor)\([\[{]"""
 )
 
@@ -44,11 +45,6 @@ def web_uris(text: str) -> list[str] | None:
     """Return the URIs of a cell that has nothing else. They may contain commas."""
     names = marked_tags(text) if _WEB_URI.match(text) else None
     return names if names and all(map(_WEB_URI.match, names)) else None
-
-
-def opens_list(text: str) -> bool:
-    """Tell whether a cell starts as only a printed list does."""
-    return _OPENING.match(text) is not None
 
 
 def parse_list(text: str) -> list[str] | str | None:

@@ -9,7 +9,7 @@ from itertools import product
 from ..._inputs.joined_tags import find_joined
 from .._messages import THRESHOLD_ADVICE, Place, excerpt
 from .._spelling import as_number, fold
-from .list_syntax import SEPARATORS, marked_tags, opens_list, parse_list, web_uris
+from .list_syntax import LIST_OPENING, SEPARATORS, marked_tags, parse_list, web_uris
 
 # A no-break space holds a tag together.
 _WORD = re.compile(r"[\S\xa0\u2007\u202f]+")
@@ -75,7 +75,7 @@ def _read_lists(cells: list[TagCell]) -> list[TagCell]:
             continue
         is_bracketed = cell.text.startswith("<")
         found = marked_tags(cell.text) if is_bracketed else parse_list(cell.text)
-        if found is None and (is_bracketed or opens_list(cell.text)):
+        if found is None and (is_bracketed or LIST_OPENING.match(cell.text)):
             raise cell.error(
                 "is not a whole list of tags like <a> <b> or ['a', 'b']. Check that "
                 "the file is not cut short, or set tag_separator if the bracket is "

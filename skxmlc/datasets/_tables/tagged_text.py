@@ -6,6 +6,7 @@ from itertools import chain, islice, tee
 from typing import Any
 
 from ..._inputs.checks import check_option
+from ..._utils.docs import with_shared_docs
 from .._bunch import make_bunch
 from .._messages import TAG_COLUMNS_ADVICE, Place, Source
 from .._source import Lines, as_sources, read_lines
@@ -33,6 +34,7 @@ _TAGS_NAMES = (
 )
 
 
+@with_shared_docs
 def load_tagged_text(
     source: Source | Sequence[Source],
     *,
@@ -54,10 +56,7 @@ def load_tagged_text(
 
     Parameters
     ----------
-    source : path, open file, or list of them
-        Plain text, or text compressed with gzip, bzip2, xz or zip. An open file may
-        be in text or binary mode, and is left open. Load training and test files in
-        one list, so that their label columns agree.
+    {source}
 
     format : {"auto", "fasttext", "annif", "csv", "jsonl"}, default="auto"
         - "fasttext": one row per line. Words that start with ``__label__`` are its
@@ -94,22 +93,9 @@ def load_tagged_text(
     delimiter : str, default=None
         The character between a table's cells. None finds it from the first lines.
 
-    quoting : bool, default=None
-        Whether double quotes enclose a cell, as in CSV, or are ordinary text. None
-        means that they do, except in a tab-separated file that is seen to leave a
-        quote open, which gets a warning.
+    {quoting}
 
-    encoding : str, default=None
-        Encoding of files that have no byte order mark. None means UTF-8. It has
-        no effect on a file that is open in text mode.
-
-    return_X_y : bool, default=False
-        Whether to return ``(data, target)`` instead of a Bunch.
-
-    Returns
-    -------
-    dataset : :class:`~sklearn.utils.Bunch`, tuple, or list of them
-        A list, with a result for each file, if `source` is one. A Bunch has:
+    {reading}
 
         data : list of str of length n_samples
             The texts, in Unicode's composed form (NFC), with one space between

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from ..._inputs.checks import check_number
 from ..._kernels.decimals import SATURATED
 from ..._kernels.libsvm import BLANK, COMMENT, ROW
+from ..._utils.docs import with_shared_docs
 from ..._utils.sparse import csr_from_parts
 from ..._utils.types import CSR
 from .._bunch import label_matrix, make_bunch
@@ -18,6 +19,7 @@ from .._source import as_sources
 from .syntax import LIMITS, IdsPerLine, ParsedFile, parse_file, parse_pair
 
 
+@with_shared_docs
 def load_xc(
     source: Source | Sequence[Source],
     *,
@@ -38,10 +40,7 @@ def load_xc(
 
     Parameters
     ----------
-    source : path, open file, or list of them
-        Plain text, or text compressed with gzip, bzip2, xz or zip. An open file may
-        be in text or binary mode, and is left open. Load training and test files in
-        one list, so that their columns agree.
+    {source}
 
     labels : path, open file, or list of them, default=None
         For data sets that keep their labels in a separate file, such as
@@ -65,17 +64,7 @@ def load_xc(
     dtype : {np.float64, np.float32}, default=np.float64
         Type of the feature values.
 
-    encoding : str, default=None
-        Encoding of files that have no byte order mark. None means UTF-8. It has
-        no effect on a file that is open in text mode.
-
-    return_X_y : bool, default=False
-        Whether to return ``(data, target)`` instead of a Bunch.
-
-    Returns
-    -------
-    dataset : :class:`~sklearn.utils.Bunch`, tuple, or list of them
-        A list, with a result for each file, if `source` is one. A Bunch has:
+    {reading}
 
         data : sparse CSR matrix of shape (n_samples, n_features)
             The features. A zero that the file spells out is stored.
