@@ -15,9 +15,8 @@ from .._inputs.label_matrix import (
     frequencies,
     label_counts,
 )
-from .._inputs.masks import refuse_mask
+from .._inputs.masks import as_plain
 from .._inputs.target import Target
-from .._inputs.tensors import from_tensor
 from .._utils.rows import count_rows, select_rows
 from .._utils.sparse import entry_rows, keep_entries
 from .._utils.sparse_structure import check_structure
@@ -52,8 +51,7 @@ class Training:
         n_rows = count_rows(X)
         for name, value in params.items():
             check_structure(value, name)
-        groups = from_tensor(params.pop("groups", None), "groups")
-        refuse_mask(groups, "groups")
+        groups = as_plain(params.pop("groups", None), "groups")
         groups = None if groups is None else np.asarray(groups)
         for name, values in [("y", target.Y), ("groups", groups)]:
             if values is not None and values.shape[:1] != (n_rows,):

@@ -14,7 +14,7 @@ from .._execution.threads import map_row_ranges
 from .._utils.rows import refuse_unknown_shape
 from .._utils.sparse import assemble, stored_values, with_values
 from .._utils.sparse_structure import check_structure, corruption_error, inspect_parts
-from .masks import refuse_mask
+from .masks import as_plain
 from .tensors import from_tensor
 
 MAX_LABELS = np.iinfo(np.int32).max
@@ -86,8 +86,7 @@ def check_n_jobs(n_jobs: Any) -> None:
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
     """Convert to an array of booleans, integers or floats."""
-    refuse_mask(values, name)
-    values = from_tensor(values, name)
+    values = as_plain(values, name)
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":

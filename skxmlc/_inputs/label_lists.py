@@ -12,11 +12,10 @@ from scipy import sparse
 from .._execution.out_of_core import in_memory, is_dask_array
 from .._utils.types import MatrixLike
 from .axis import LabelAxis
-from .masks import refuse_mask
+from .masks import as_plain
 from .names import as_list, column_names
 from .tags import check_rows
 from .target import Target
-from .tensors import from_tensor
 
 
 def read_label_lists(
@@ -28,8 +27,7 @@ def read_label_lists(
     names where `labels` has them, and otherwise column numbers. A matrix may have just
     the first `n_scored` of them. Only "exclude" and "unjudged" skip unknown names.
     """
-    refuse_mask(value, name)
-    value = from_tensor(value, name)
+    value = as_plain(value, name)
     if isinstance(value, str | bytes | Mapping) or not (
         np.iterable(value) or sparse.issparse(value)
     ):

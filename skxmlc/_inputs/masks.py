@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .tensors import from_tensor
+
 
 def _has_mask(values: Any) -> bool:
     if isinstance(values, list | tuple):
@@ -13,14 +15,15 @@ def _has_mask(values: Any) -> bool:
     return np.ma.isMaskedArray(values) and np.ma.is_masked(values)
 
 
-def refuse_mask(values: object, name: str) -> None:
-    """Raise if an array, or a list of its rows, has masked cells."""
+def as_plain(values: object, name: str) -> Any:
+    """Convert tensors, and refuse an array or a list of rows with masked cells."""
     if _has_mask(values):
         raise ValueError(
             f"{name} has masked cells, but needs a value in each. Say what they stand "
             f"for with {name}.filled(value), or drop their rows. Probabilities may "
             "also be a sparse matrix that stores only the known ones."
         )
+    return from_tensor(values, name)
 
 
 def without_mask(scores: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -11,9 +12,9 @@ from scipy import sparse
 
 from .._execution.out_of_core import is_dask_array
 from .._utils.sparse import csr_from_parts
-from .masks import refuse_mask
+from .masks import as_plain
 from .names import as_list, as_names, column_names, is_missing
-from .tensors import from_tensor, is_tensor
+from .tensors import is_tensor
 
 _COLLECTIONS = list, tuple, Set, np.ndarray
 _SEQUENCES = list, tuple
@@ -27,8 +28,7 @@ def as_tags_or_matrix(y: Any, name: str = "y") -> Any:
     Lists of numbers are a matrix. Lists that are neither a matrix nor valid tags count
     as tags, so that `encode_tags` can name the row at fault.
     """
-    refuse_mask(y, name)
-    y = from_tensor(y, name)
+    y = as_plain(y, name)
     rows = _listed_rows(y)
     kinds = set(map(type, rows))
     if any(issubclass(kind, Set | Mapping) for kind in kinds):
@@ -107,7 +107,7 @@ def _sorted_tags(rows: list[Any], flat: list[Any], name: str) -> list[Any]:
         tags = set(flat)
     except TypeError:
         remedy = "which cannot be a name. Give each row one flat list of strings."
-        raise _tag_error(rows, name, lambda t: not _is_hashable(t), remedy) from None
+        raise _tag_error(rows, name, partial(_is_refused, hash), remedy) from None
     if any(is_missing(tag) for tag in tags if type(tag) is not str):
         remedy = "which is a missing value. Leave it out of the row."
         raise _tag_error(rows, name, is_missing, remedy)
@@ -115,12 +115,7 @@ def _sorted_tags(rows: list[Any], flat: list[Any], name: str) -> list[Any]:
         return sorted(tags)
     except TypeError:
         first = flat[0]
-
-    def is_unlike(tag: Any) -> bool:
-        with suppress(TypeError):
-            return sorted([first, tag]) is None
-        return True
-
+    is_unlike = partial(_is_refused, lambda tag: sorted([first, tag]))
     remedy = "Give all tags one type, for instance with str(tag)."
     if not any(map(is_unlike, tags)):
         raise ValueError(f"The tags of {name} cannot be sorted. {remedy}")
@@ -128,10 +123,12 @@ def _sorted_tags(rows: list[Any], flat: list[Any], name: str) -> list[Any]:
     raise _tag_error(rows, name, is_unlike, remedy)
 
 
-def _is_hashable(tag: Any) -> bool:
+def _is_refused(operation: Callable[[Any], object], tag: object) -> bool:
+    """Tell whether a tag has the wrong type for an operation."""
     with suppress(TypeError):
-        return hash(tag) is not None
-    return False
+        operation(tag)
+        return False
+    return True
 
 
 def _as_python(tag: Any) -> object:

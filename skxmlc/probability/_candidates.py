@@ -12,8 +12,7 @@ from sklearn.utils.validation import validate_data
 from .._execution.executor import map_blocks
 from .._inputs.checks import canonical_csr, check_number
 from .._inputs.features import has_known_features
-from .._inputs.masks import refuse_mask
-from .._inputs.tensors import from_tensor
+from .._inputs.masks import as_plain
 from .._utils.docs import with_shared_docs
 from .._utils.fitting import require_fitted
 from .._utils.progress import progress
@@ -78,8 +77,7 @@ class CandidateClassifier(LabelClassifier):
                 f"X is text, but {type(self).__name__} needs numbers. Put a vectoriser "
                 "before it: make_pipeline(TfidfVectorizer(sublinear_tf=True), model)."
             )
-        refuse_mask(X, "X")
-        X, dtypes = from_tensor(X, "X"), [np.float64, np.float32]
+        X, dtypes = as_plain(X, "X"), [np.float64, np.float32]
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtypes)
 
     def predict_candidates(self, X: Any) -> Any:
