@@ -1,9 +1,14 @@
 """Parts of docstrings that are written once and shown in many places."""
 
 import inspect
+import re
+import sys
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from itertools import groupby
 from typing import TypeVar
 
-Documented = TypeVar("Documented")
+Documented = TypeVar("Documented", bound=Callable)
 
 _SECTIONS = {
     "X": """
@@ -42,20 +47,6 @@ _SECTIONS = {
     y_pred : list of lists, ndarray or sparse matrix
         In the form that y had: a list of tags per row, best first; a 0/1 matrix, which
         is CSR if y was sparse; or one class per row.""",
-    "split": """
-    Parameters
-    ----------
-    X : array-like, sparse matrix or sequence of length n_samples
-        Only its length matters.
-    y : tag collections, 0/1 matrix or array-like of shape (n_samples,)
-        The labels to spread. A sparse matrix stays sparse.
-    groups : object, default=None
-        Ignored, with a warning.
-
-    Returns
-    -------
-    splits : iterator of (ndarray, ndarray)
-        The training rows and the test rows, each in increasing order.""",
     "source": """
     source : path, open file, or list of them
         Plain text, or text compressed with gzip, bzip2, xz or zip. An open file may
@@ -78,18 +69,6 @@ _SECTIONS = {
     -------
     dataset : :class:`~sklearn.utils.Bunch`, tuple, or list of them
         A list, with a result for each file, if the files came in one. A Bunch has:""",
-    "drawing_parameters": """
-    ax : matplotlib Axes, default=None
-        Where to draw. By default, in a new figure.
-    name : str, default=None
-        The name to show in the legend.
-    line_kw : dict, default=None
-        Passed to matplotlib's ``plot``, for each curve.""",
-    "drawn": """
-    Returns
-    -------
-    display : object
-        The display, drawn.""",
     "drawing_attributes": """
     ax_ : matplotlib Axes
         The axes drawn on.
@@ -177,3 +156,52 @@ def with_shared_docs(item: Documented) -> Documented:
             docstring = docstring.replace(f"{{{name}}}", inspect.cleandoc(text))
         item.__doc__ = docstring
     return item
+
+
+def documented_like(*models: object) -> Callable[[Documented], Documented]:
+    """Describe the parameters and the result that a docstring leaves out.
+
+    Each gets the text of the first of `models` that has one. The public methods of a
+    class are completed too, and first from one another.
+    """
+
+    def complete(item: Documented) -> Documented:
+        if sys.flags.optimize > 1:  # python -OO keeps no docstrings.
+            return item
+        _complete(with_shared_docs(item), models)
+        members = (each for name, each in vars(item).items() if name[0] != "_")
+        functions = (getattr(each, "__func__", each) for each in members)
+        for method in (methods := [*filter(inspect.isfunction, functions)]):
+            _complete(method, (*methods, *models))
+        return item
+
+    return complete
+
+
+def _complete(item: Callable, models: tuple[object, ...]) -> None:
+    own, signature = _sections(item), inspect.signature(item)
+    sources = ChainMap(own, *map(_sections, models))
+    texts = ChainMap(*map(_parameters, sources.maps))
+    names = (name for name in signature.parameters if name not in ("self", "cls"))
+    entries = groupby(names, texts.__getitem__)
+    own["Parameters"] = "\n".join(", ".join(alike) + text for text, alike in entries)
+    has_result = inspect.isfunction(item) and signature.return_annotation is not None
+    own["Returns"] = sources["Returns"] if has_result else ""
+    parts = [own.pop("")]
+    for title in filter(own.get, dict.fromkeys(["Parameters", "Returns", *own])):
+        parts.append(f"{title}\n{'-' * len(title)}\n{own[title]}")
+    item.__doc__ = "\n\n".join(parts)
+
+
+def _sections(item: object) -> dict[str, str]:
+    """Split a docstring by its titles. The description has the empty one."""
+    parts = ["", *re.split(r"\n\n(.+)\n-+\n", inspect.cleandoc(item.__doc__ or ""))]
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def _parameters(sections: Mapping[str, str]) -> dict[str, str]:
+    """Return the text that follows each parameter's name."""
+    entries = re.findall(
+        r"(?m)^(\w.*?)( : .*(?:\n+ .*)*)", sections.get("Parameters", "")
+    )
+    return {name: text for names, text in entries for name in names.split(", ")}

@@ -1,15 +1,16 @@
 """From the chosen labels to one score: averages over rows, labels or all cells."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from .._inputs.checks import check_number, check_option
-from .._utils.types import Labels, Names, Weights
+from .._utils.types import Names
 from ..objectives._per_label import Precision, Ratio
-from ._arguments import Scores, check_choices
 from ._choices import Choices, defined_mean, rescaled
-from ._registry import Family, RowTerms
+from ._registry import Family, Metric, RowTerms
 
 ROW_AVERAGES = ("samples", "rows")
 LABEL_AVERAGES = ("macro", "micro", "weighted")
@@ -56,82 +57,86 @@ def over_labels(
 
 
 def row_values(
-    choices: Choices, ratio: Ratio, columns: np.ndarray, zero_division: float = 0.0
+    choices: Choices, ratio: Ratio, zero_division: float = 0.0
 ) -> np.ndarray:
-    """Apply a ratio to each row's counts among some columns."""
+    """Apply a ratio to each row's counts among the selected labels."""
     selected = np.zeros(choices.truth.n_labels)
-    selected[columns] = 1
+    selected[choices.selected] = 1
     chosen = selected[choices.ranking.labels]
     tp = choices.row_sums(chosen * choices.hits)
     fp = choices.row_sums(chosen) - tp
     fn = choices.truth.Y @ selected - tp
-    tn = len(columns) - tp - fp - fn
+    tn = selected.sum() - tp - fp - fn
     if isinstance(ratio, Precision):
         # Precision@k divides by k: an empty slot is a wasted one.
         fp += choices.k - np.diff(choices.ranking.indptr)
     return ratio(tp, fp, fn, tn, zero_division)
 
 
-def _averaged(
-    choices: Choices, ratio: Ratio, average: str | None, labels: Names, on_zero: float
-) -> float | np.ndarray:
-    """Apply a ratio to the counts of each row, of each label, or of all."""
-    if average is not None:
-        check_option(average, "average", ROW_AVERAGES + LABEL_AVERAGES)
-    on_zero = check_zero_division(on_zero)
-    choices, columns = choices.select(labels)
-    if average in ROW_AVERAGES:
-        return over_rows(choices, row_values(choices, ratio, columns, on_zero), average)
-    if average is None:
-        return label_values(choices.confusion[:, columns], ratio, on_zero)
-    return over_labels(choices.confusion[:, columns], ratio, average, on_zero)
+@dataclass(kw_only=True)
+class Averaged(Family[float | np.ndarray]):
+    """Metrics that apply an objective to the counts of each row, each label, or all.
 
+    Parameters
+    ----------
+    average : str or None, default="samples"
+        "samples" is the mean over rows, and "rows" gives a value for each row.
+        "macro" is the mean over all labels, true somewhere or not, and "weighted"
+        weighs each label by its true rows. "micro" adds up the counts first. None
+        gives a value for each label.
+    zero_division : {0.0, 1.0, np.nan}, default=0.0
+        The value of 0/0. NaN leaves such rows or labels out of the mean.
 
-def _evaluate(
-    ratio: Callable[[], Ratio],
-    y_true: Labels,
-    y_score: Scores,
-    *,
-    k: int,
-    average: str | None = "samples",
-    labels: Names = None,
-    zero_division: float = 0.0,
-    sample_weight: Weights = None,
-    n_jobs: int | None = None,
-) -> float | np.ndarray:
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return _averaged(choices, ratio(), average, labels, zero_division)
-
-
-def _evaluate_with_beta(
-    ratio: Callable[[float], Ratio],
-    y_true: Labels,
-    y_score: Scores,
-    *,
-    k: int,
-    beta: float,
-    average: str | None = "samples",
-    labels: Names = None,
-    zero_division: float = 0.0,
-    sample_weight: Weights = None,
-    n_jobs: int | None = None,
-) -> float | np.ndarray:
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return _averaged(choices, ratio(beta), average, labels, zero_division)
-
-
-_RETURNS = """
+    Returns
+    -------
     score : float or ndarray of shape (n_samples,) or (n_labels,)
         An array if `average` is "rows" or None.
     """
-# Each is defined by its objective.
-RATIO = Family(
-    _evaluate,
-    _RETURNS,
-    of_rows=lambda ratio, choices, columns, _: RowTerms.of_mean(
-        row_values(choices, ratio(), columns)
-    ),
-    of_counts=lambda ratio, counts, average: over_labels(counts, ratio(), average),
-    label_averages=LABEL_AVERAGES,
-)
-RATIO_WITH_BETA = Family(_evaluate_with_beta, _RETURNS, label_averages=LABEL_AVERAGES)
+
+    average: str | None = "samples"
+    labels: Names = None
+    zero_division: float = 0.0
+
+    def evaluate(self, make_ratio: Callable[..., Ratio]) -> float | np.ndarray:
+        ratio, on_zero = make_ratio(), check_zero_division(self.zero_division)
+        choices = self.choices().select(self.labels)
+        if self.average is None:
+            return label_values(choices.confusion, ratio, on_zero)
+        average = check_option(self.average, "average", ROW_AVERAGES + LABEL_AVERAGES)
+        if average in ROW_AVERAGES:
+            return over_rows(choices, row_values(choices, ratio, on_zero), average)
+        return over_labels(choices.confusion, ratio, average, on_zero)
+
+    @classmethod
+    def entries(cls, function: Callable, make_ratio: Callable) -> dict[str, Metric]:
+        ratio = make_ratio()
+        return {
+            f"{average}_": Metric(
+                partial(function, average=average),
+                of_counts=partial(over_labels, ratio=ratio, average=average),
+            )
+            for average in LABEL_AVERAGES
+        } | {
+            "": Metric(function, lambda rows: RowTerms.of_mean(row_values(rows, ratio)))
+        }
+
+
+@dataclass(kw_only=True)
+class AveragedWithBeta(Averaged):
+    """Such metrics, whose objective has a parameter. They cannot be added up.
+
+    Parameters
+    ----------
+    beta : float
+        How many times more recall matters than precision.
+    """
+
+    beta: float
+
+    def evaluate(self, make_ratio: Callable[..., Ratio]) -> float | np.ndarray:
+        return super().evaluate(partial(make_ratio, self.beta))
+
+    @classmethod
+    def entries(cls, function: Callable, make_ratio: Callable) -> dict[str, Metric]:
+        entries = super().entries(function, partial(make_ratio, 1))
+        return {prefix: Metric(each.function) for prefix, each in entries.items()}

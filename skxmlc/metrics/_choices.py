@@ -1,18 +1,19 @@
 """Each row's chosen labels, marked right or wrong: all that a metric needs to know."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
 
 from .._core.counting import count_confusion
 from .._core.ranking import Ranking
+from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_column_numbers
 from .._inputs.names import as_list, check_names, find_names, joined_names
+from .._inputs.per_label import check_per_label
 from .._inputs.target import Target
 from .._utils.sparse import move_columns
-from .._utils.types import Names
+from .._utils.types import Names, PerLabelValues
 from .._utils.warn import warn_caller
 
 
@@ -22,12 +23,15 @@ class Choices:
 
     The ranking's values say which of its labels are true. Its rows may be shorter than
     k, so that memory follows the labels chosen and not the number of slots.
+    `selected` are the columns to evaluate, and `rewards` the inverse propensities.
     """
 
     ranking: Ranking
     k: int
     truth: Target
     weight: np.ndarray
+    selected: np.ndarray | slice = field(default_factory=lambda: slice(None))
+    rewards: np.ndarray | None = None
 
     @property
     def hits(self) -> np.ndarray:
@@ -39,15 +43,11 @@ class Choices:
         """The number of true labels in each row."""
         return np.diff(self.truth.Y.indptr)
 
-    @cached_property
+    @property
     def confusion(self) -> np.ndarray:
-        """Each label's weighted ``tp, fp, fn, tn``, of shape (4, n_labels)."""
-        return count_confusion(self.ranking, self.truth.Y, self.weight)
-
-    def confusion_of(self, labels: Names) -> np.ndarray:
-        """Return `confusion` for the labels that a `labels` parameter selects."""
-        choices, columns = self.select(labels)
-        return choices.confusion[:, columns]
+        """The selected labels' weighted ``tp, fp, fn, tn``, of shape (4, n_labels)."""
+        counts = count_confusion(self.ranking, self.truth.Y, self.weight)
+        return counts[:, self.selected]
 
     def first(self, k: int) -> "Choices":
         """Keep the first k slots."""
@@ -76,12 +76,19 @@ class Choices:
         ranking = chosen._replace(labels=new[Y.nnz :])
         return replace(self, ranking=ranking, truth=Target(Y, "sparse")), used
 
-    def select(
-        self, labels: Names, *, warn: bool = True
-    ) -> tuple["Choices", np.ndarray]:
-        """Return choices with the columns that `labels` selects, and those columns."""
-        truth, columns = select_labels(self.truth, labels, warn=warn)
-        return self if truth is self.truth else replace(self, truth=truth), columns
+    def select(self, labels: Names, rewards: PerLabelValues | None = None) -> "Choices":
+        """Apply the parameters `labels` and `inverse_propensity`."""
+        truth, selected = select_labels(self.truth, labels)
+        if rewards is not None:
+            rewards = check_rewards(rewards, self.truth.axis)
+            # The columns that only `labels` brought in are true nowhere.
+            rewards = np.pad(rewards, (0, truth.n_labels - len(rewards)))
+        return replace(self, truth=truth, selected=selected, rewards=rewards)
+
+
+def check_rewards(values: PerLabelValues, labels: LabelAxis) -> np.ndarray:
+    """Return the inverse propensity of each label."""
+    return check_per_label(values, "inverse_propensity", labels, rare=True)
 
 
 def select_labels(

@@ -10,11 +10,11 @@ from ..objectives import (
     Recall,
 )
 from ..objectives._per_label import Ratio
-from ._averaging import RATIO, RATIO_WITH_BETA
+from ._averaging import Averaged, AveragedWithBeta
 from ._registry import declare
 
 
-@declare(RATIO)
+@declare(Averaged)
 def precision_at_k() -> Ratio:
     """Compute tp / (tp + fp): the share of chosen labels that are true.
 
@@ -28,7 +28,7 @@ def precision_at_k() -> Ratio:
     return Precision()
 
 
-@declare(RATIO)
+@declare(Averaged)
 def recall_at_k() -> Ratio:
     """Compute tp / (tp + fn): the share of true labels that are chosen.
 
@@ -40,7 +40,7 @@ def recall_at_k() -> Ratio:
     return Recall()
 
 
-@declare(RATIO)
+@declare(Averaged)
 def f1_at_k() -> Ratio:
     """Compute 2 tp / (2 tp + fp + fn): the harmonic mean of precision and recall.
 
@@ -50,7 +50,7 @@ def f1_at_k() -> Ratio:
     return FBeta()
 
 
-@declare(RATIO_WITH_BETA)
+@declare(AveragedWithBeta)
 def fbeta_at_k(beta: float) -> Ratio:
     """Compute (1 + beta^2) tp / ((1 + beta^2) tp + fp + beta^2 fn).
 
@@ -60,7 +60,7 @@ def fbeta_at_k(beta: float) -> Ratio:
     return FBeta(beta)
 
 
-@declare(RATIO)
+@declare(Averaged)
 def jaccard_at_k() -> Ratio:
     """Compute tp / (tp + fp + fn): intersection over union.
 
@@ -70,7 +70,7 @@ def jaccard_at_k() -> Ratio:
     return Jaccard()
 
 
-@declare(RATIO)
+@declare(Averaged)
 def balanced_accuracy_at_k() -> Ratio:
     """Compute the arithmetic mean of tp / (tp + fn) and tn / (tn + fp).
 
@@ -82,7 +82,7 @@ def balanced_accuracy_at_k() -> Ratio:
     return BalancedAccuracy()
 
 
-@declare(RATIO)
+@declare(Averaged)
 def gmean_at_k() -> Ratio:
     """Compute the geometric mean of tp / (tp + fn) and tn / (tn + fp).
 
@@ -94,7 +94,7 @@ def gmean_at_k() -> Ratio:
     return GMean()
 
 
-@declare(RATIO)
+@declare(Averaged)
 def hmean_at_k() -> Ratio:
     """Compute the harmonic mean of tp / (tp + fn) and tn / (tn + fp).
 

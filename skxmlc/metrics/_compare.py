@@ -14,18 +14,19 @@ from .._inputs.frames import check_row_order
 from .._inputs.names import as_names
 from .._inputs.target import Target
 from .._kernels.formulas import ratio
+from .._utils.docs import documented_like
 from .._utils.rows import row_ranges, rows_per_block
 from .._utils.types import Labels, Names, PerLabelValues, Seed, Weights
 from ._arguments import Scores, check_choices
 from ._choices import Choices, rescaled
-from ._propensity import check_rewards
-from ._registry import METRICS
+from ._registry import METRICS, Family
 from ._table import ResultTable
 from ._vocabulary import Vocabulary
 
 Name = TypeVar("Name", bound=Hashable)
 
 
+@documented_like(Family)
 def compare_at_k(
     y_true: Labels,
     systems: Mapping[Name, Scores],
@@ -52,13 +53,9 @@ def compare_at_k(
 
     Parameters
     ----------
-    y_true : tag collections, array-like or sparse matrix
-        The true labels, as in :func:`precision_at_k`.
     systems : mapping
         For each system's name, its scores or ranked tags. All are judged on the same
         labels: those that any of them, or `y_true`, has.
-    k : int
-        The budget of labels per row.
     metrics : str or iterable of str, optional
         Names as in :func:`get_scorer_names`, without ``@k``; all but F-beta's. By
         default "precision", "recall", "ndcg" and "macro_f1".
@@ -68,16 +65,12 @@ def compare_at_k(
         The number of bootstrap samples.
     confidence_level : float, default=0.95
         The share of test sets whose interval should cover the truth.
-    labels : array-like, default=None
-        The labels to evaluate, as in :func:`report_at_k`; by default all.
     inverse_propensity : array-like of shape (n_labels,) or dict, default=None
         The rewards for the ``ps_`` metrics.
     sample_weight : array-like of shape (n_samples,), default=None
         Non-negative row weights. A row is resampled together with its weight.
     random_state : int, RandomState instance or None, default=None
         Seeds the resampling.
-    n_jobs : int, default=None
-        Number of threads. None means 1, and -1 means all cores.
 
     Returns
     -------
@@ -111,7 +104,9 @@ def compare_at_k(
     rng = check_random_state(random_state)
 
     ranked = _rank_each(y_true, systems, k, sample_weight, n_jobs)
-    measures = [_Measure(each, names, labels, inverse_propensity) for each in ranked]
+    measures = [
+        _Measure(each.select(labels, inverse_propensity), names) for each in ranked
+    ]
     weight, _ = rescaled(ranked[0].weight)
     rows = np.flatnonzero(weight)
     blocks = [[measure(weight[:, np.newaxis]) for measure in measures]]
@@ -180,19 +175,10 @@ def _rank_each(
 class _Measure:
     """One system's metrics, under any weights of the rows."""
 
-    def __init__(
-        self,
-        choices: Choices,
-        names: list[str],
-        labels: Names,
-        rewards: PerLabelValues | None,
-    ) -> None:
-        if rewards is not None:
-            rewards = check_rewards(rewards, choices.truth.axis)
-        choices, columns = choices.select(labels)
+    def __init__(self, choices: Choices, names: list[str]) -> None:
         self.names, Y = names, choices.truth.Y
         self.terms = {
-            name: of_rows(choices, columns, rewards)
+            name: of_rows(choices)
             for name in names
             if (of_rows := METRICS[name].of_rows)
         }
@@ -201,7 +187,7 @@ class _Measure:
             sparse.csr_array((1.0 * is_so, *where), Y.shape)
             for is_so in (choices.hits, ~choices.hits)
         )
-        self.outcomes = [each[:, columns].T for each in (*marks, Y)]
+        self.outcomes = [each[:, choices.selected].T for each in (*marks, Y)]
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         """Return a row for each metric, with a value for each column of weights."""

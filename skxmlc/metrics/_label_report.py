@@ -1,13 +1,16 @@
 """A table with a line for each label."""
 
+from .._utils.docs import documented_like
 from .._utils.types import Labels, Names, Weights
 from ..objectives import FBeta, Precision, Recall
 from ._arguments import Scores, check_choices
 from ._averaging import label_values
+from ._registry import Family
 from ._report import training_counts
 from ._table import ResultTable
 
 
+@documented_like(Family)
 def label_report_at_k(
     y_true: Labels,
     y_score: Scores,
@@ -22,18 +25,8 @@ def label_report_at_k(
 
     Parameters
     ----------
-    y_true, y_score : tag collections, array-like or sparse matrix
-        True labels, and scores or ranked tags, as in :func:`precision_at_k`.
-    k : int
-        The budget of labels per row.
-    labels : array-like, default=None
-        The labels to list, in order, as in :func:`precision_at_k`; by default all.
     y_train : tag collections, array-like or sparse matrix, default=None
         If given, the column "train" counts each label's rows in it.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Non-negative row weights.
-    n_jobs : int, default=None
-        Number of threads. None means 1, and -1 means all cores.
 
     Returns
     -------
@@ -52,17 +45,16 @@ def label_report_at_k(
     wine      1.0000  1.0000  1.0000        1          1     1
     yeast     0.0000  0.0000  0.0000        1          0     0
     """
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    choices, columns = choices.select(labels)
-    tp, fp, fn, _ = confusion = choices.confusion[:, columns]
+    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs).select(labels)
+    tp, fp, fn, _ = confusion = choices.confusion
     ratios = {"precision": Precision(), "recall": Recall(), "f1": FBeta()}
     table = {name: label_values(confusion, ratio) for name, ratio in ratios.items()}
     for name, rows in {"support": tp + fn, "predicted": tp + fp, "hits": tp}.items():
         table[name] = rows.astype(int) if sample_weight is None else rows
     if y_train is not None:
         counts = training_counts(choices.truth, y_train)
-        table["train"] = counts[columns].astype(int)
-    names = choices.truth.names_or_numbers[columns].tolist()
+        table["train"] = counts[choices.selected].astype(int)
+    names = choices.truth.names_or_numbers[choices.selected].tolist()
     if len(set(names)) < len(names):
         raise ValueError("Two labels have the same name. Give each column its own.")
     return ResultTable(

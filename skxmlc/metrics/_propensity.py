@@ -2,21 +2,20 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._core.ranking import Ranking, rank
-from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_flag, check_number, check_sample_weight
 from .._inputs.label_matrix import label_counts
-from .._inputs.per_label import PerLabel, check_per_label
+from .._inputs.per_label import PerLabel
 from .._inputs.target import Target
 from .._utils.sparse import with_values
 from .._utils.types import Labels, PerLabelValues, Weights
-from ._arguments import Scores, check_choices
-from ._choices import Choices, rescaled
+from ._choices import Choices, check_rewards, rescaled
 from ._ranking import row_dcg, row_ndcg
-from ._registry import Family, RowTerms, declare
+from ._registry import Family, Metric, RowTerms, declare
 
 
 def inverse_propensity(
@@ -74,11 +73,6 @@ def inverse_propensity(
     return values if names is None else PerLabel(values, names, training.is_matrix)
 
 
-def check_rewards(values: PerLabelValues, labels: LabelAxis) -> np.ndarray:
-    """Return the inverse propensity of each label."""
-    return check_per_label(values, "inverse_propensity", labels, rare=True)
-
-
 def _in_units(choices: Choices, rewards: np.ndarray) -> tuple[np.ndarray, int]:
     """Rescale by the largest reward that any row can gain, so that no sum overflows."""
     return rescaled(rewards * (label_counts(choices.truth.Y, choices.weight) > 0))
@@ -96,58 +90,62 @@ def _best_gains(choices: Choices, rewards: np.ndarray, n_jobs: int | None) -> Ra
     return rank(with_values(Y, rewards[Y.indices]), choices.k, n_jobs=n_jobs)
 
 
-def _evaluate(
-    per_row: Callable[[Choices, Ranking], np.ndarray],
-    y_true: Labels,
-    y_score: Scores,
-    *,
-    k: int,
-    inverse_propensity: PerLabelValues,
-    normalize: bool = True,
-    sample_weight: Weights = None,
-    n_jobs: int | None = None,
-) -> float:
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    rewards = check_rewards(inverse_propensity, choices.truth.axis)
-    rewards, exponent = _in_units(choices, rewards)
-    achieved = choices.mean(per_row(choices, _gains(choices, rewards)))
-    if check_flag(normalize, "normalize"):
-        best = choices.mean(per_row(choices, _best_gains(choices, rewards, n_jobs)))
-        return achieved / best if best else 0.0
-    try:
-        return math.ldexp(achieved, exponent)
-    except OverflowError:
-        raise ValueError(
-            "inverse_propensity is so large that the score is too large for a float. "
-            "Scale it down, or use normalize=True."
-        ) from None
+@dataclass(kw_only=True)
+class Rewarded(Family[float]):
+    """Metrics defined by their value per row, given what each chosen label gains.
 
+    Parameters
+    ----------
+    inverse_propensity : array-like of shape (n_labels,) or dict
+        The reward for finding each label. A dict, a pandas Series and the result of
+        :func:`inverse_propensity` are matched by name where the labels have names,
+        and a label that they lack gets the largest reward.
+    normalize : bool, default=True
+        Divide by the best value that any ranking reaches on `y_true`. This is a
+        ratio of two sums over the data set, as in published tables.
 
-def _of_rows(
-    per_row: Callable[[Choices, Ranking], np.ndarray],
-    choices: Choices,
-    columns: np.ndarray,
-    rewards: np.ndarray,
-) -> RowTerms:
-    # Labels that only `columns` brought in are true nowhere.
-    rewards = np.pad(rewards, (0, choices.truth.n_labels - len(rewards)))
-    rewards, exponent = _in_units(choices, rewards)
-    achieved, best = _gains(choices, rewards), _best_gains(choices, rewards, None)
-    return RowTerms(per_row(choices, achieved), per_row(choices, best), exponent)
-
-
-# Each is defined by its value per row, given what each chosen label gains.
-REWARDED = Family(
-    _evaluate,
-    returns="""
+    Returns
+    -------
     score : float
         Between 0 and 1 if normalised.
-    """,
-    of_rows=_of_rows,
-)
+    """
+
+    inverse_propensity: PerLabelValues
+    normalize: bool = True
+
+    def evaluate(self, per_row: Callable[[Choices, Ranking], np.ndarray]) -> float:
+        choices = self.choices()
+        rewards = check_rewards(self.inverse_propensity, choices.truth.axis)
+        rewards, exponent = _in_units(choices, rewards)
+        achieved = choices.mean(per_row(choices, _gains(choices, rewards)))
+        if check_flag(self.normalize, "normalize"):
+            best = per_row(choices, _best_gains(choices, rewards, self.n_jobs))
+            return achieved / most if (most := choices.mean(best)) else 0.0
+        try:
+            return math.ldexp(achieved, exponent)
+        except OverflowError:
+            raise ValueError(
+                "inverse_propensity is so large that the score is too large for a "
+                "float. Scale it down, or use normalize=True."
+            ) from None
+
+    @classmethod
+    def entries(cls, function: Callable, per_row: Callable) -> dict[str, Metric]:
+        def of_rows(choices: Choices) -> RowTerms:
+            assert choices.rewards is not None
+            rewards, exponent = _in_units(choices, choices.rewards)
+            achieved, best = (
+                _gains(choices, rewards),
+                _best_gains(choices, rewards, None),
+            )
+            return RowTerms(
+                per_row(choices, achieved), per_row(choices, best), exponent
+            )
+
+        return {"": Metric(function, of_rows)}
 
 
-@declare(REWARDED)
+@declare(Rewarded)
 def ps_precision_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     """Compute precision@k with each hit worth its label's inverse propensity.
 
@@ -157,7 +155,7 @@ def ps_precision_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     return gains.row_sums() / choices.k
 
 
-@declare(REWARDED)
+@declare(Rewarded)
 def ps_recall_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     """Compute recall@k with each hit worth its label's inverse propensity.
 
@@ -169,7 +167,7 @@ def ps_recall_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     return gains.row_sums() / np.maximum(choices.n_true, 1)
 
 
-@declare(REWARDED)
+@declare(Rewarded)
 def ps_dcg_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     """Compute DCG@k with each hit worth its label's inverse propensity.
 
@@ -179,7 +177,7 @@ def ps_dcg_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     return row_dcg(gains)
 
 
-@declare(REWARDED)
+@declare(Rewarded)
 def ps_ndcg_at_k(choices: Choices, gains: Ranking) -> np.ndarray:
     """Compute NDCG@k with each hit worth its label's inverse propensity.
 

@@ -1,17 +1,15 @@
 """Metrics that judge each row's ranking by itself, and are averaged over rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._core.counting import with_probabilities
 from .._core.ranking import Ranking, rank
-from .._utils.types import Labels, Weights
-from ._arguments import Scores, check_choices
 from ._averaging import over_rows
 from ._choices import Choices
-from ._registry import Family, RowTerms, declare
+from ._registry import Family, Metric, RowTerms, declare
 
 
 def ideal_dcg(n_true: np.ndarray, k: int) -> np.ndarray:
@@ -45,50 +43,50 @@ def _most_hits(choices: Choices) -> np.ndarray:
     return np.clip(choices.n_true.astype(np.int64), 1, choices.k)
 
 
-def _evaluate(
-    per_row: Callable[[Choices], np.ndarray],
-    y_true: Labels,
-    y_score: Scores,
-    *,
-    k: int,
-    average: str = "samples",
-    sample_weight: Weights = None,
-    n_jobs: int | None = None,
-) -> float | np.ndarray:
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
-    return over_rows(choices, per_row(choices), average)
+@dataclass(kw_only=True)
+class PerRow(Family[float | np.ndarray]):
+    """Metrics that are defined by their value per row.
 
+    Parameters
+    ----------
+    average : {"samples", "rows"}, default="samples"
+        "samples" is the mean over rows, and "rows" gives a value for each row.
 
-# Each is defined by its value per row.
-PER_ROW = Family(
-    _evaluate,
-    returns="""
+    Returns
+    -------
     score : float or ndarray of shape (n_samples,)
         An array if `average` is "rows".
-    """,
-    of_rows=lambda per_row, choices, *_: RowTerms.of_mean(per_row(choices)),
-)
+    """
+
+    average: str = "samples"
+
+    def evaluate(self, per_row: Callable[[Choices], np.ndarray]) -> float | np.ndarray:
+        choices = self.choices()
+        return over_rows(choices, per_row(choices), self.average)
+
+    @classmethod
+    def entries(cls, function: Callable, per_row: Callable) -> dict[str, Metric]:
+        return {"": Metric(function, lambda rows: RowTerms.of_mean(per_row(rows)))}
 
 
-def _evaluate_graded(
-    per_row: Callable[[Choices], np.ndarray],
-    y_true: Labels,
-    y_score: Scores,
-    *,
-    k: int,
-    average: str = "samples",
-    sample_weight: Weights = None,
-    n_jobs: int | None = None,
-    gain: str | None = None,
-) -> float | np.ndarray:
-    choices = check_choices(y_true, y_score, k, sample_weight, n_jobs, gain)
-    return over_rows(choices, per_row(choices), average)
+@dataclass(kw_only=True)
+class Graded(PerRow):
+    """Such metrics, for which a true label may have a grade.
+
+    Parameters
+    ----------
+    gain : {"linear", "exponential"}, default=None
+        Lets a matrix `y_true` hold grades r >= 0. A hit is then worth r, or
+        2^r - 1. With None, anything but 0 and 1 is refused.
+    """
+
+    gain: str | None = None
+
+    def choices(self, gain: str | None = None) -> Choices:
+        return super().choices(self.gain)
 
 
-GRADED = replace(PER_ROW, evaluate=_evaluate_graded)
-
-
-@declare(GRADED)
+@declare(Graded)
 def dcg_at_k(choices: Choices) -> np.ndarray:
     """Compute the sum of 1 / log2(1 + rank) over the true labels in the top k.
 
@@ -100,7 +98,7 @@ def dcg_at_k(choices: Choices) -> np.ndarray:
     return row_dcg(with_probabilities(choices.ranking, choices.truth.Y, 0.0))
 
 
-@declare(GRADED)
+@declare(Graded)
 def ndcg_at_k(choices: Choices) -> np.ndarray:
     """Compute DCG@k over the best DCG@k that the row's true labels allow.
 
@@ -123,7 +121,7 @@ def ndcg_at_k(choices: Choices) -> np.ndarray:
     )
 
 
-@declare(PER_ROW)
+@declare(PerRow)
 def average_precision_at_k(choices: Choices) -> np.ndarray:
     """Compute the sum of the precisions at each hit's rank, over min(k, true labels).
 
@@ -139,7 +137,7 @@ def average_precision_at_k(choices: Choices) -> np.ndarray:
     return precisions.row_sums() / _most_hits(choices)
 
 
-@declare(PER_ROW)
+@declare(PerRow)
 def reciprocal_rank_at_k(choices: Choices) -> np.ndarray:
     """Compute 1 / the rank of the first true label, or 0 if the top k has none.
 
@@ -152,7 +150,7 @@ def reciprocal_rank_at_k(choices: Choices) -> np.ndarray:
     return found._replace(values=1 / ranks).first(1).row_sums()
 
 
-@declare(PER_ROW)
+@declare(PerRow)
 def r_precision_at_k(choices: Choices) -> np.ndarray:
     """Compute the number of true labels in the top k, over min(k, true labels).
 
@@ -166,7 +164,7 @@ def r_precision_at_k(choices: Choices) -> np.ndarray:
     return choices.ranking.row_sums() / _most_hits(choices)
 
 
-@declare(PER_ROW)
+@declare(PerRow)
 def hit_rate_at_k(choices: Choices) -> np.ndarray:
     """Compute the share of rows in which at least one chosen label is true.
 

@@ -7,24 +7,36 @@ weighted anew.
 A metric is written as its definition alone. `declare` gives it the arguments of its
 family, completes its docstring, and enters it in the table::
 
-    @declare(OF_COUNTS)
+    @declare(OfCounts)
     def label_coverage_at_k(counts):
         return float(np.mean(counts[0] > 0))
 """
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial, wraps
-from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
+from dataclasses import KW_ONLY, dataclass
+from functools import wraps
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from ._docs import document_metric
+from .._utils.docs import documented_like
+from .._utils.types import Labels, Weights
+from ._arguments import Scores, check_choices
+from ._choices import Choices
 
-Definition = TypeVar("Definition", bound=Callable)
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+# In a metric's signature, these follow its other parameters.
+_LAST = "sample_weight", "n_jobs", "gain"
+_EXAMPLES = """\
+Examples
+--------
+>>> from skxmlc.metrics import {name}
+>>> y_true = [[1, 0, 1, 0], [0, 1, 0, 0]]
+>>> y_score = [[0.9, 0.6, 0.3, 0.1], [0.8, 0.7, 0.1, 0.2]]
+>>> """
 
 
 class RowTerms(NamedTuple):
@@ -43,12 +55,11 @@ class RowTerms(NamedTuple):
 class Metric(NamedTuple):
     """A metric's public function, and the form in which it can be added up, if any.
 
-    `of_rows` takes the choices, the columns to evaluate and the inverse propensities.
     `of_counts` takes the labels' ``tp, fp, fn, tn``.
     """
 
     function: Callable[..., Any]
-    of_rows: Callable[..., RowTerms] | None = None
+    of_rows: Callable[[Choices], RowTerms] | None = None
     of_counts: Callable[[np.ndarray], float] | None = None
     greater_is_better: bool = True
 
@@ -61,61 +72,92 @@ class Metric(NamedTuple):
 METRICS: dict[str, Metric] = {}
 
 
-@dataclass(frozen=True)
-class Family(Generic[Definition, Arguments, Result]):
-    """Metrics that take the same arguments, and differ only in their definition.
+@dataclass
+class Family(Generic[Result]):
+    """The arguments that every metric takes.
 
-    Each function takes a definition first. `evaluate` then takes the user's arguments,
-    and the others those of a `Metric`'s. `returns` documents the result. With
-    `label_averages`, `of_counts` also takes one of them as `average`.
+    A subclass adds those of some metrics, which then differ only in their definition.
+    Its docstring describes them and the result. Several subclasses add `labels`.
+
+    Parameters
+    ----------
+    y_true : tag collections, 0/1 matrix or array-like of shape (n_samples,)
+        The true labels: a list or set of tags per row, a 0/1 matrix or data frame,
+        or each row's one true column. Where both `y_true` and `y_score` have names,
+        they are matched by name, and the labels are those of either side.
+    y_score : ranked lists of tags, or matrix of shape (n_samples, n_labels)
+        Of lists, such as those of ``predict`` or :func:`~skxmlc.ranked_labels`,
+        each row's first k tags are chosen. Of a matrix, dense, sparse or a data
+        frame, each row's k best scores are, and ties go to the lower column.
+        ``-inf``, masked cells and unstored entries are never chosen, nor are the
+        zeros of a prediction: a 0/1 matrix of booleans or integers, or of floats if
+        `y_true` has floats too.
+    k : int
+        The budget of labels per row, from 1 to `n_labels`.
+    labels : array-like, default=None
+        The labels to evaluate, in order; by default all. Give tags if `y_true` is
+        tags, and otherwise names or column numbers. They are selected after
+        ranking, so the other labels still compete for the k slots.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative row weights.
+    n_jobs : int, default=None
+        Number of threads. None means 1, and -1 means all cores.
     """
 
-    evaluate: Callable[Concatenate[Definition, Arguments], Result]
-    returns: str
-    of_rows: Callable[..., RowTerms] | None = None
-    of_counts: Callable[..., float] | None = None
-    label_averages: tuple[str, ...] = ()
+    y_true: Labels
+    y_score: Scores
+    _: KW_ONLY
+    k: int
+    sample_weight: Weights = None
+    n_jobs: int | None = None
+
+    def choices(self, gain: str | None = None) -> Choices:
+        """Validate the shared arguments, and rank."""
+        return check_choices(
+            self.y_true, self.y_score, self.k, self.sample_weight, self.n_jobs, gain
+        )
+
+    def evaluate(self, definition: Callable, /) -> Result:
+        """Compute one of the family's metrics."""
+        raise NotImplementedError
+
+    @classmethod
+    def entries(cls, function: Callable, definition: Callable, /) -> dict[str, Metric]:
+        """Return a metric's entries in the table, each by the prefix of its name."""
+        raise NotImplementedError
 
 
 def declare(
-    family: Family[Definition, Arguments, Result], *, greater_is_better: bool = True
-) -> Callable[[Definition], Callable[Arguments, Result]]:
+    arguments: Callable[Arguments, Family[Result]], *, greater_is_better: bool = True
+) -> Callable[[Callable], Callable[Arguments, Result]]:
     """Turn the definition ``<name>_at_k`` into that public function, and enter it."""
+    family = cast(type[Family], arguments)
+    parameters = sorted(
+        inspect.signature(family).parameters.values(),
+        key=lambda each: (each.default is not each.empty, each.name in _LAST),
+    )
+    result = family.evaluate.__annotations__["return"]
+    signature = inspect.Signature(parameters, return_annotation=result)
 
-    def publish(definition: Definition) -> Callable[Arguments, Result]:
-        function: Callable[..., Result] = _with_arguments(family.evaluate, definition)
-        document_metric(family.returns)(function)
-        name = definition.__name__.removesuffix("_at_k")
-        of_rows = family.of_rows and partial(family.of_rows, definition)
-        of_counts = family.of_counts and partial(family.of_counts, definition)
-        for average in family.label_averages:
-            METRICS[f"{average}_{name}"] = Metric(
-                partial(function, average=average),
-                of_counts=of_counts and partial(of_counts, average=average),
-                greater_is_better=greater_is_better,
-            )
-        of_counts = None if family.label_averages else of_counts
-        METRICS[name] = Metric(function, of_rows, of_counts, greater_is_better)
-        return function
+    def publish(definition: Callable) -> Callable[Arguments, Result]:
+        name = definition.__name__
+
+        @wraps(definition)
+        def function(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            try:
+                signature.bind(*args, **kwargs)
+            except TypeError as error:
+                raise TypeError(f"{name}() {error}") from None
+            return arguments(*args, **kwargs).evaluate(definition)
+
+        vars(function)["__signature__"] = signature
+        annotations = {each.name: each.annotation for each in parameters}
+        function.__annotations__ = annotations | {"return": result}
+        if text := inspect.getdoc(definition):  # Absent under python -OO.
+            function.__doc__ = text.replace(">>> ", _EXAMPLES.format(name=name), 1)
+        for prefix, metric in family.entries(function, definition).items():
+            entry = metric._replace(greater_is_better=greater_is_better)
+            METRICS[prefix + name.removesuffix("_at_k")] = entry
+        return documented_like(*family.__mro__)(function)
 
     return publish
-
-
-def _with_arguments(
-    evaluate: Callable[Concatenate[Definition, Arguments], Result],
-    definition: Definition,
-) -> Callable[Arguments, Result]:
-    """Bind `evaluate` to a definition, under the definition's name and docstring."""
-    signature = inspect.signature(partial(evaluate, definition))
-
-    @wraps(definition)
-    def function(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        try:
-            signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise TypeError(f"{definition.__name__}() {error}") from None
-        return evaluate(definition, *args, **kwargs)
-
-    vars(function)["__signature__"] = signature
-    function.__annotations__ = dict(list(evaluate.__annotations__.items())[1:])
-    return function

@@ -8,10 +8,10 @@ import numpy as np
 from .._inputs.checks import check_number
 from .._inputs.label_matrix import label_counts
 from .._inputs.target import Target
+from .._utils.docs import documented_like
 from .._utils.types import Labels, Names, PerLabelValues, Weights
 from ._arguments import Scores, check_choices
-from ._propensity import check_rewards
-from ._registry import METRICS
+from ._registry import METRICS, Family
 from ._table import ResultTable, as_text
 from ._tally import Tally
 
@@ -48,6 +48,7 @@ class Report(ResultTable):
         return as_text([["", *(f"@{k}" for k in budgets)], *lines]), 1
 
 
+@documented_like(Family)
 def report_at_k(
     y_true: Labels,
     y_score: Scores,
@@ -67,8 +68,6 @@ def report_at_k(
 
     Parameters
     ----------
-    y_true, y_score : tag collections, array-like or sparse matrix
-        True labels, and scores or ranked tags, as in :func:`precision_at_k`.
     k : int or iterable of int, default=(1, 3, 5)
         The budgets, each from 1 to `n_labels`.
     labels : array-like, default=None
@@ -79,10 +78,6 @@ def report_at_k(
         The labels whose frequencies define the groups. By default, `y_true`.
     inverse_propensity : array-like of shape (n_labels,) or dict, default=None
         If given, the normalised ``ps_precision`` and ``ps_ndcg`` are added.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Non-negative row weights.
-    n_jobs : int, default=None
-        Number of threads. None means 1, and -1 means all cores.
 
     Returns
     -------
@@ -112,13 +107,11 @@ def report_at_k(
     """
     tally = Tally(check_budgets(k))
     choices = check_choices(y_true, y_score, max(tally.budgets), sample_weight, n_jobs)
-    rewards = inverse_propensity
-    if rewards is not None:
-        rewards = check_rewards(rewards, choices.truth.axis)
-    choices, selected = choices.select(labels)
-    tally.make_room(choices.truth.n_labels)
-    tally.add(choices, np.arange(choices.truth.n_labels), selected, rewards)
-    return tabulate(tally, choices.truth, selected, y_train)
+    choices = choices.select(labels, inverse_propensity)
+    columns = np.arange(choices.truth.n_labels)
+    tally.make_room(len(columns))
+    tally.add(choices, columns)
+    return tabulate(tally, choices.truth, columns[choices.selected], y_train)
 
 
 def tabulate(

@@ -13,16 +13,17 @@ from .._inputs.frames import check_row_order
 from .._inputs.names import as_names, joined_names
 from .._inputs.per_label import _labels_of
 from .._inputs.target import Form, Target
+from .._utils.docs import documented_like
 from .._utils.types import Labels, Names, PerLabelValues, Weights
 from ..persistence import Saveable
 from ._arguments import Scores, read_hits, require_labels
-from ._choices import Choices, select_labels
-from ._propensity import check_rewards
-from ._report import Report, check_budgets, tabulate
+from ._choices import Choices, check_rewards, select_labels
+from ._report import Report, check_budgets, report_at_k, tabulate
 from ._tally import Tally
 from ._vocabulary import FrameColumns, Vocabulary, column_sets, usual_order
 
 
+@documented_like(report_at_k)
 class RunningReport(Saveable):
     """:func:`report_at_k` over batches, in memory that does not grow with the rows.
 
@@ -34,18 +35,12 @@ class RunningReport(Saveable):
 
     Parameters
     ----------
-    k : int or iterable of int, default=(1, 3, 5)
-        The budgets, each from 1 to `n_labels`.
-    labels : array-like, default=None
-        The labels to evaluate, as in :func:`report_at_k`; by default all.
     y_train : tag collections, array-like or sparse matrix, default=None
         The labels whose frequencies define the head, torso and tail. By default, the
         true labels of all batches.
     inverse_propensity : array-like of shape (n_labels,) or dict, default=None
         If given, the normalised ``ps_precision`` and ``ps_ndcg`` are added. Beside
         lists of tags it must have names, as a dict does.
-    n_jobs : int, default=None
-        Number of threads. None means 1, and -1 means all cores.
 
     Examples
     --------
@@ -93,8 +88,6 @@ class RunningReport(Saveable):
 
         Parameters
         ----------
-        y_true, y_score : tag collections, array-like or sparse matrix
-            True labels, and scores or ranked tags, as in :func:`precision_at_k`.
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative row weights, on the same scale in all batches.
         """
@@ -116,10 +109,11 @@ class RunningReport(Saveable):
         else:
             columns, further = known.find(truth.names)
         selected, rewards = self._options_for(truth, columns, further, any(frames))
+        choices = replace(choices, selected=selected, rewards=rewards)
 
         known.extend(further)
         self._tally.make_room(max(len(known.names), truth.n_labels))
-        self._tally.add(choices, columns, selected, rewards)
+        self._tally.add(choices, columns)
         self._n_rows += len(weight)
         self._form, self._frames = truth.form, frames
         self._names = None if truth.names is None else known

@@ -34,19 +34,10 @@ class Tally(Saveable):
         """The total weight of each label's true rows."""
         return self.counts[0]
 
-    def add(
-        self,
-        choices: Choices,
-        columns: np.ndarray,
-        selected: np.ndarray,
-        rewards: np.ndarray | None,
-    ) -> None:
-        """Count more rows, whose label j has the column ``columns[j]`` here.
-
-        The `selected` labels and the `rewards` are numbered as in `choices`.
-        """
+    def add(self, choices: Choices, columns: np.ndarray) -> None:
+        """Count more rows, whose label j has the column ``columns[j]`` here."""
         Y, weight = choices.truth.Y, choices.weight
-        names = _PER_ROW + (_REWARDED if rewards is not None else ())
+        names = _PER_ROW + (_REWARDED if choices.rewards is not None else ())
         metrics = {name: f for name in names if (f := METRICS[name].of_rows)}
         relative, exponent = rescaled(weight)
 
@@ -58,7 +49,7 @@ class Tally(Saveable):
             np.add.at(self.counts[1 + 2 * i], chosen, each * first.hits)
             np.add.at(self.counts[2 + 2 * i], chosen, each * ~first.hits)
             for name, of_rows in metrics.items():
-                terms = of_rows(first, selected, rewards)
+                terms = of_rows(first)
                 unit = Fraction(2) ** (exponent + terms.exponent)
                 sums = self.ratios[k].setdefault(name, [Fraction(), Fraction()])
                 sums[0] += unit * Fraction((relative * terms.numerator).sum())

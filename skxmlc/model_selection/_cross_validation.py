@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn import model_selection
 from sklearn.metrics import check_scoring
 
+from .._utils.docs import documented_like
 from .._utils.types import CV, Estimator, Labels, Samples, Seed
 from ._arguments import Scoring, resolve_names, run
 
@@ -71,6 +72,7 @@ def cross_validate(
     return run(model_selection.cross_validate, **locals())
 
 
+@documented_like(cross_validate)
 def cross_val_score(
     estimator: Estimator,
     X: Samples,
@@ -89,12 +91,8 @@ def cross_val_score(
 
     Parameters
     ----------
-    estimator, X, y, groups : object
-        As in :func:`cross_validate`.
     scoring : str or callable, default=None
         One metric, such as "precision@5". None is the estimator's ``score``.
-    cv, n_jobs, verbose, params, pre_dispatch, error_score : object
-        As in scikit-learn.
 
     Returns
     -------
@@ -121,6 +119,7 @@ def cross_val_score(
     return cross_validate(**locals())["test_score"]
 
 
+@documented_like(cross_val_score)
 def learning_curve(
     estimator: Estimator,
     X: Samples,
@@ -144,15 +143,11 @@ def learning_curve(
 
     Parameters
     ----------
-    estimator, X, y, groups : object
+    y : tag collections, array-like or sparse matrix
         As in :func:`cross_validate`.
-    train_sizes, cv : object
+    train_sizes, random_state : object
         As in scikit-learn.
-    scoring : str or callable, default=None
-        One metric, such as "precision@5". None is the estimator's ``score``.
-    exploit_incremental_learning, n_jobs, pre_dispatch, verbose : object
-        As in scikit-learn.
-    shuffle, random_state, error_score, return_times, params : object
+    exploit_incremental_learning, shuffle, return_times : bool, default=False
         As in scikit-learn.
 
     Returns
@@ -176,6 +171,7 @@ def learning_curve(
     return run(model_selection.learning_curve, **locals())
 
 
+@documented_like(cross_val_score)
 def validation_curve(
     estimator: Estimator,
     X: Samples,
@@ -196,13 +192,9 @@ def validation_curve(
 
     Parameters
     ----------
-    estimator, X, y : object
+    y : tag collections, array-like or sparse matrix
         As in :func:`cross_validate`.
-    param_name, param_range, groups, cv : object
-        As in scikit-learn.
-    scoring : str or callable, default=None
-        One metric, such as "precision@5". None is the estimator's ``score``.
-    n_jobs, pre_dispatch, verbose, error_score, params : object
+    param_name, param_range : object
         As in scikit-learn.
 
     Returns

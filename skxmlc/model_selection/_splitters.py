@@ -10,7 +10,7 @@ from .._inputs.checks import check_same_rows
 from .._inputs.target import Target
 from .._kernels.rows import Rows
 from .._kernels.stratify import deal_rows, swap_rows
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.rows import count_rows
 from .._utils.types import CSR, Labels, Samples
 from ..persistence import Saveable
@@ -49,7 +49,6 @@ def _stratify(Y: CSR, sizes: list[int], rng: np.random.RandomState) -> np.ndarra
     return fold_of
 
 
-@with_shared_docs
 class MultilabelStratifiedKFold(Saveable, KFold):
     """K folds, each of which gets its share of every label's rows.
 
@@ -80,7 +79,19 @@ class MultilabelStratifiedKFold(Saveable, KFold):
     def split(self, X: Samples, y: Labels, groups: object = None) -> Splits:
         """Generate the row numbers of each split.
 
-        {split}
+        Parameters
+        ----------
+        X : array-like, sparse matrix or sequence of length n_samples
+            Only its length matters.
+        y : tag collections, 0/1 matrix or array-like of shape (n_samples,)
+            The labels to spread. A sparse matrix stays sparse.
+        groups : object, default=None
+            Ignored, with a warning.
+
+        Returns
+        -------
+        splits : iterator of (ndarray, ndarray)
+            The training rows and the test rows, each in increasing order.
         """
         Y = _label_matrix(X, y)
         plain = KFold(self.n_splits).split(Y, groups=groups)
@@ -92,7 +103,6 @@ class MultilabelStratifiedKFold(Saveable, KFold):
         )
 
 
-@with_shared_docs
 class MultilabelStratifiedShuffleSplit(Saveable, ShuffleSplit):
     """Random splits, whose two parts get their share of every label's rows.
 
@@ -120,11 +130,9 @@ class MultilabelStratifiedShuffleSplit(Saveable, ShuffleSplit):
     [['rare'], ['usual'], ['usual'], ['usual'], ['usual']]
     """
 
+    @documented_like(MultilabelStratifiedKFold.split)
     def split(self, X: Samples, y: Labels, groups: object = None) -> Splits:
-        """Generate the row numbers of each split.
-
-        {split}
-        """
+        """Generate the row numbers of each split."""
         Y, rng = _label_matrix(X, y), check_random_state(self.random_state)
         plain = ShuffleSplit(
             1, test_size=self.test_size, train_size=self.train_size, random_state=0

@@ -15,7 +15,7 @@ from .._core.decision import Decision
 from .._inputs.checks import as_numbers, check_number, check_sample_weight
 from .._inputs.features import as_rows
 from .._inputs.frames import check_row_order
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like, with_shared_docs
 from .._utils.pipelines import Unwrapped, transform, unwrap
 from .._utils.routing import requested_by
 from .._utils.sparse_structure import check_structure
@@ -107,13 +107,9 @@ class TradeoffPath(Saveable):
         allowed = self.precision >= (1 - loss) * self.precision[0]
         return int(np.where(allowed, self.macro, -np.inf).argmax())
 
+    @documented_like(best_index)
     def best_estimator(self, max_precision_loss: float = 1.0) -> Estimator:
         """Return the fitted classifier at `best_index`.
-
-        Parameters
-        ----------
-        max_precision_loss : float, default=1.0
-            The share of precision@k that may be given up.
 
         Returns
         -------

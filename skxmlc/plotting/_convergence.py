@@ -5,14 +5,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._inputs.checks import check_option
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.pipelines import unwrap
 from .._utils.types import Estimator
 from ..rules import FrankWolfeMacroClassifier
 from ._drawing import AxesOrNew, Display, LineStyle
 
 
-@with_shared_docs
+@documented_like(Display)
 class ConvergenceDisplay(Display):
     """Frank-Wolfe's objective after each iteration, starting from plain top-k.
 
@@ -64,10 +64,6 @@ class ConvergenceDisplay(Display):
         estimator : estimator
             A fitted :class:`~skxmlc.FrankWolfeMacroClassifier`, or a fitted Pipeline
             or search around one.
-        kind, ax, name, line_kw : object
-            As in `plot`.
-
-        {drawn}
         """
         rule = unwrap(estimator).classifier
         check_is_fitted(rule)
@@ -94,9 +90,6 @@ class ConvergenceDisplay(Display):
         kind : {"objective", "gain"}, default="objective"
             "gain" draws what each iteration added, on a log scale, to compare with
             `tol`. A last iteration that added nothing has no point.
-        {drawing_parameters}
-
-        {drawn}
         """
         is_gain = check_option(kind, "kind", ["objective", "gain"]) == "gain"
         ax = self._start(ax)

@@ -45,7 +45,24 @@ def check_drawing(ax: AxesOrNew) -> None:
 
 
 class Display:
-    """The steps that every display's ``plot`` takes."""
+    """The steps that every display's ``plot`` takes, and what its methods share.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or sequence of length n_samples
+        Test rows, in any form that `estimator` takes.
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, in a new figure.
+    name : str, default=None
+        The name to show in the legend.
+    line_kw : dict, default=None
+        Passed to matplotlib's ``plot``, for each curve.
+
+    Returns
+    -------
+    display : object
+        The display, drawn.
+    """
 
     def _start(self, ax: AxesOrNew) -> Axes:
         """Take the axes given, or those of a new figure."""

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 
 from .._inputs.checks import as_numbers, check_n_jobs, check_number
 from .._inputs.target import Target
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.types import Estimator, Labels, Samples, Weights
 from ..metrics._arguments import Scores, check_choices
 from ..metrics._choices import Choices
 from ..metrics._model_scores import best_labels, true_labels
+from ..metrics._registry import Family
 from ..metrics._report import label_frequencies
 from ..objectives import get_objective
 from ..objectives._combined import MetricLike
@@ -19,7 +20,7 @@ from ..rules._rule import fitted_k
 from ._drawing import AxesOrNew, Display, LineStyle, check_drawing, name_average
 
 
-@with_shared_docs
+@documented_like(Display, Family)
 @dataclass(kw_only=True, eq=False, repr=False)
 class LabelFrequencyDisplay(Display):
     """A macro metric at k, from the rarest labels to the commonest.
@@ -92,19 +93,11 @@ class LabelFrequencyDisplay(Display):
         ----------
         estimator : classifier
             Fitted. It ranks labels as for :func:`~skxmlc.metrics.get_scorer`.
-        X : array-like, sparse matrix or sequence of length n_samples
-            Test rows, in any form that `estimator` takes.
         {true_labels}
             Such a tag is in the bin of its count, but such a class is in no bin.
         k : int, default=None
             The number of labels per row. By default that of the rule, which may be
             inside a Pipeline or a search.
-        metric, y_train, bins, sample_weight, n_jobs : object
-            As in `from_predictions`.
-        ax, name, line_kw : object
-            As in `plot`.
-
-        {drawn}
         """
         check_drawing(ax)
         check_n_jobs(n_jobs)
@@ -135,9 +128,6 @@ class LabelFrequencyDisplay(Display):
 
         Parameters
         ----------
-        y_true, y_score : tag collections, array-like or sparse matrix
-            True labels, and scores or ranked tags, as in
-            :func:`~skxmlc.metrics.precision_at_k`.
         k : int
             The number of labels per row.
         metric : str, Objective or callable, default="f1"
@@ -149,12 +139,6 @@ class LabelFrequencyDisplay(Display):
             each of which a new bin starts.
         sample_weight : array-like of shape (n_samples,), default=None
             Row weights, for the metric. Bins count rows without them.
-        n_jobs : int, default=None
-            Number of threads. None means 1, and -1 means all cores.
-        ax, name, line_kw : object
-            As in `plot`.
-
-        {drawn}
         """
         check_drawing(ax)
         choices = check_choices(y_true, y_score, k, sample_weight, n_jobs)
@@ -199,14 +183,7 @@ class LabelFrequencyDisplay(Display):
         name: str | None = None,
         line_kw: LineStyle = None,
     ) -> "LabelFrequencyDisplay":
-        """Draw the curve.
-
-        Parameters
-        ----------
-        {drawing_parameters}
-
-        {drawn}
-        """
+        """Draw the curve."""
         ax = self._start(ax)
         # As categories, another display's different bins get places of their own.
         ticks = list(map(_name_bin, self.bins, self.n_labels))

@@ -19,7 +19,7 @@ from .._inputs.label_matrix import label_counts
 from .._inputs.model_output import marginal_probabilities
 from .._inputs.scored import check_same_labels
 from .._inputs.target import Target
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.pipelines import unwrap
 from .._utils.sparse import entry_rows, move_columns
 from .._utils.types import CSR, Estimator, Labels, Matrix, MatrixLike, Samples, Weights
@@ -32,7 +32,7 @@ _MARKERS = {"head": "o", "torso": "s", "tail": "^"}
 _TICKS = (0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1)
 
 
-@with_shared_docs
+@documented_like(Display)
 @dataclass(kw_only=True, eq=False, repr=False)
 class ReliabilityDisplay(Display):
     """How often a label is true, against its probability, for head, torso and tail.
@@ -98,15 +98,7 @@ class ReliabilityDisplay(Display):
         ----------
         estimator : classifier
             Any fitted classifier with ``predict_proba``, also a Pipeline or a search.
-        X : array-like, sparse matrix or sequence of length n_samples
-            Test rows, in any form that `estimator` takes.
         {true_labels}
-        y_train, n_bins, sample_weight : object
-            As in `from_predictions`.
-        min_count, ax, name, line_kw : object
-            As in `plot`.
-
-        {drawn}
         """
         check_drawing(ax)
         truth, n_known, training = true_labels(estimator, X, y, y_train)
@@ -150,10 +142,6 @@ class ReliabilityDisplay(Display):
             The number of bins.
         sample_weight : array-like of shape (n_samples,), default=None
             Row weights.
-        min_count, ax, name, line_kw : object
-            As in `plot`.
-
-        {drawn}
         """
         check_drawing(ax)
         check_scores(y_prob, "y_prob")
@@ -177,16 +165,10 @@ class ReliabilityDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default, in a new figure.
         min_count : int, default=10
             Bins with fewer pairs are too noisy to read, and are not drawn.
         name : str, default=None
             Put before the groups' names in the legend.
-        line_kw : dict, default=None
-            Passed to matplotlib's ``plot``, for every group.
-
-        {drawn}
         """
         min_count = check_number(min_count, "min_count", 1, integer=True)
         ax = self._start(ax)

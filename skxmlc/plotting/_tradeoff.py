@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._inputs.checks import check_number
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.pipelines import best_found, is_search, last_step, unwrap
 from .._utils.types import Estimator, Labels, Samples, Weights
 from ..metrics._model_scores import true_labels
@@ -24,7 +24,7 @@ _BASELINE_MARKERS = "s^vDP"
 _ROOM = 0.08
 
 
-@with_shared_docs
+@documented_like(Display)
 class TradeoffDisplay(Display):
     """What a macro metric costs in precision@k, for each `macro_weight`.
 
@@ -105,10 +105,6 @@ class TradeoffDisplay(Display):
             The training rows, as for ``fit``.
         macro_weights, n_splits, sample_weight, groups : object
             As in :func:`~skxmlc.model_selection.tradeoff_path`.
-        max_precision_loss, ax, name, line_kw : object
-            As in `plot`.
-
-        {drawn}
         """
         check_drawing(ax)
         if max_precision_loss is not None:
@@ -155,10 +151,6 @@ class TradeoffDisplay(Display):
             Their labels, which are matched to the classifiers' by name.
         sample_weight : array-like of shape (n_samples,), default=None
             Their weights.
-        max_precision_loss, ax, name, line_kw : object
-            As in `plot`.
-
-        {drawn}
         """
         check_drawing(ax)
         display = cls(path)
@@ -184,17 +176,11 @@ class TradeoffDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default, in a new figure.
         max_precision_loss : float, default=None
             If given, ring the point of ``path.best_estimator(max_precision_loss)``.
             Test rows have no say in that choice.
         name : str, default=None
             The curve's name in the legend. By default it says which rows were measured.
-        line_kw : dict, default=None
-            Passed to matplotlib's ``plot``, for the curve.
-
-        {drawn}
         """
         path, loss = self.path, max_precision_loss
         chosen = None if loss is None else path.best_index(loss)
