@@ -7,7 +7,6 @@ import numpy as np
 
 from .._execution.executor import map_blocks
 from .._execution.out_of_core import in_memory
-from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     MAX_LABELS,
     as_lazy_matrix,
@@ -16,10 +15,8 @@ from .._inputs.checks import (
     check_number,
     check_rankable,
 )
-from .._inputs.frames import check_row_order, check_scores
 from .._inputs.masks import without_mask
 from .._inputs.named_matrix import with_column_names
-from .._inputs.names import column_names
 from .._inputs.tensors import from_tensor
 from .._utils.docs import with_shared_docs
 from .._utils.rows import stack_rows
@@ -33,7 +30,7 @@ from .._utils.sparse import (
     stored_values,
 )
 from .._utils.types import CSR, LabelLists
-from .exclusion import Exclusion
+from .exclusion import Exclusion, read_scores
 from .ranking import rank
 
 
@@ -90,22 +87,23 @@ def as_candidates(
         n_labels = check_number(n_labels, "n_labels", 1, MAX_LABELS, integer=True)
     if n_candidates is not None:
         n_candidates = check_number(n_candidates, "n_candidates", 1, integer=True)
-    check_scores(scores, "scores")
-    check_row_order(scores=scores, exclude=exclude)
-    names = column_names(scores)
+    read = partial(_as_matrix, n_labels=n_labels)
+    scores, axis, excluded = read_scores(scores, "scores", exclude, read)
+    keep = partial(_keep_best, n_candidates=n_candidates or scores.shape[1])
+    candidates = configured(stack_rows(map_blocks(keep, scores, excluded)))
+    return with_column_names(candidates, axis.names)
+
+
+def _as_matrix(scores: Any, name: str, n_labels: int | None) -> Any:
     if _is_pair(scores):
-        scores = _read_pair(scores, n_labels)
-    scores = as_lazy_matrix(without_mask(scores), "scores")
-    n_rows, width = scores.shape
-    if n_labels not in (None, width):
+        return _read_pair(scores, n_labels)
+    scores = as_lazy_matrix(without_mask(scores), name)
+    if n_labels not in (None, width := scores.shape[1]):
         raise ValueError(
             f"n_labels={n_labels}, but scores is a matrix with {width} columns. If it "
             "holds each row's best values, pass the pair (label numbers, values)."
         )
-    excluded = Exclusion.read(exclude, LabelAxis(width, names), n_rows)
-    keep = partial(_keep_best, n_candidates=n_candidates or width)
-    candidates = configured(stack_rows(map_blocks(keep, scores, excluded)))
-    return with_column_names(candidates, names)
+    return scores
 
 
 def _keep_best(scores: Any, excluded: Exclusion | None, n_candidates: int) -> CSR:
@@ -148,7 +146,14 @@ def _read_pair(pair: Any, n_labels: int | None) -> CSR:
     values = check_floats(values, "scores")
     labels = np.where(values == -np.inf, -1, labels.astype(np.int32))
     matrix = rows_to_csr(labels, values, n_labels)
-    _refuse_repeats(matrix)
+    rows, columns = entry_rows(matrix), matrix.indices
+    repeats = np.flatnonzero((columns[1:] == columns[:-1]) & (rows[1:] == rows[:-1]))
+    if len(repeats):
+        raise ValueError(
+            f"Row {rows[repeats[0]]} of scores has the label number "
+            f"{columns[repeats[0]]} repeated. List each label once per row, and fill "
+            "empty slots with -1."
+        )
     return matrix
 
 
@@ -175,15 +180,3 @@ def _labels_and_values(pair: Any) -> tuple[np.ndarray, np.ndarray]:
             "(label numbers, values), with the label numbers as integers."
         )
     return first, second
-
-
-def _refuse_repeats(matrix: CSR) -> None:
-    """Raise if a row of CSR with sorted indices has a column twice."""
-    rows, columns = entry_rows(matrix), matrix.indices
-    repeats = np.flatnonzero((columns[1:] == columns[:-1]) & (rows[1:] == rows[:-1]))
-    if len(repeats):
-        raise ValueError(
-            f"Row {rows[repeats[0]]} of scores has the label number "
-            f"{columns[repeats[0]]} repeated. List each label once per row, and fill "
-            "empty slots with -1."
-        )

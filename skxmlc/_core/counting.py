@@ -38,34 +38,27 @@ def find_hits(chosen: Ranking, Y: Any, n_jobs: int | None = None) -> Ranking:
     return chosen._replace(values=hits)
 
 
-def _values_at(
-    matrix: Any, labels: np.ndarray, indptr: Any, out: np.ndarray, n_jobs: int | None
-) -> None:
-    """Copy what is stored at row i's ``labels[indptr[i]:indptr[i + 1]]`` to `out`."""
-    if len(indptr) - 1 != matrix.shape[0] or labels.max(initial=0) >= matrix.shape[1]:
-        raise ValueError(f"The labels do not fit a matrix of shape {matrix.shape}.")
-    rows, labels = Rows.of(matrix), read_only(labels, np.int32)
-    indptr = read_only(indptr, np.uint64)
-
-    def run(part: slice) -> None:
-        look_up(*rows.between(part), labels, indptr[part.start : part.stop + 1], out)
-
-    map_row_ranges(run, matrix.shape[0], 8 * len(labels), n_jobs)
-
-
 def with_probabilities(
     chosen: Ranking, proba: Any, default: Any, n_jobs: int | None = None
 ) -> Ranking:
     """Give each chosen label its probability, or `default` if it is no candidate."""
-    values = np.full(len(chosen.labels), default, np.float64)
-    _values_at(proba, chosen.labels, chosen.indptr, values, n_jobs)
+    labels, indptr = chosen.labels, read_only(chosen.indptr, np.uint64)
+    if len(indptr) - 1 != proba.shape[0] or labels.max(initial=0) >= proba.shape[1]:
+        raise ValueError(f"The labels do not fit a matrix of shape {proba.shape}.")
+    rows, labels = Rows.of(proba), read_only(labels, np.int32)
+    values = np.full(len(labels), default, np.float64)
+
+    def run(part: slice) -> None:
+        look_up(*rows.between(part), labels, indptr[part.start : part.stop + 1], values)
+
+    map_row_ranges(run, proba.shape[0], 8 * len(labels), n_jobs)
     return chosen._replace(values=values)
 
 
 def true_label_values(proba: Any, Y: Any) -> Any:
     """Return, as CSR, the probabilities of those true labels that are candidates."""
-    values = np.full(Y.nnz, np.nan)
-    _values_at(proba, Y.indices, Y.indptr, values, n_jobs=1)
+    true = Ranking(Y.indices, Y.data, Y.indptr)
+    values = with_probabilities(true, proba, np.nan, n_jobs=1).values
     return keep_entries(with_values(Y, values.astype(proba.dtype)), ~np.isnan(values))
 
 

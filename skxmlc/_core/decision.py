@@ -100,11 +100,8 @@ class Decision:
             n_needed = self.k
             if excluded:
                 n_needed += np.diff(excluded.listed.indptr).max()
-                priors = (
-                    np.where(excluded.banned, -np.inf, priors)
-                    if len(excluded.banned)
-                    else priors
-                )
+            if excluded and len(excluded.banned):
+                priors = np.where(excluded.banned, -np.inf, priors)
             fillers = most_frequent(priors, min(n_needed, len(priors)))
             fillers = fillers[fillers >= 0]
         if fillers is not None and len(fillers):

@@ -1,18 +1,21 @@
 """The labels that must not be chosen, for all rows or for each."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._inputs.axis import LabelAxis
+from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_lists import read_label_lists
+from .._inputs.names import column_names
 from .._inputs.target import Target
 from .._kernels.count import mark_hits
 from .._kernels.rows import Rows, read_only
 from .._utils.sparse import all_stored, keep_entries
-from .._utils.types import CSR, LabelLists, Matrix
+from .._utils.types import CSR, LabelLists, Matrix, MatrixLike
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,8 @@ class Exclusion:
     canonical label matrix. Rows are selected as those of a matrix are.
     """
 
-    banned: np.ndarray
     listed: CSR
+    banned: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
 
     @classmethod
     def read(
@@ -43,11 +46,11 @@ class Exclusion:
         if indptr is None:
             banned = np.zeros(shape[1], bool)
             banned[columns] = True
-            return cls(banned, sparse.csr_array(shape, dtype=bool))
+            return cls(sparse.csr_array(shape, dtype=bool), banned)
         parts = np.ones(len(columns), bool), columns, indptr
         listed = sparse.csr_array(parts, shape, copy=True)
         listed.sum_duplicates()
-        return cls(np.zeros(0, bool), listed)
+        return cls(listed)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -59,12 +62,12 @@ class Exclusion:
 
     def __getitem__(self, key: object) -> "Exclusion":
         rows = key[0] if isinstance(key, tuple) else key
-        return Exclusion(self.banned, self.listed[rows])
+        return Exclusion(self.listed[rows], self.banned)
 
     def of_columns(self, columns: np.ndarray) -> "Exclusion":
         """Select labels, as for a base that knows only those."""
         banned = self.banned[columns] if len(self.banned) else self.banned
-        return Exclusion(banned, self.listed[:, columns].sorted_indices())
+        return Exclusion(self.listed[:, columns].sorted_indices(), banned)
 
     def for_kernels(
         self, shape: tuple[int, int]
@@ -110,13 +113,22 @@ class Exclusion:
         return keep_entries(all_stored(matrix), ~self.covers(matrix))
 
 
-def joined_masks(
-    excluded: Exclusion | None, unjudged: Exclusion | None
-) -> Exclusion | None:
-    """Return the cells that nothing may be tuned on."""
-    if not (excluded and unjudged):
-        return excluded or unjudged
-    return replace(excluded, listed=excluded.listed + unjudged.listed)
+def read_scores(
+    scores: MatrixLike, name: str, exclude: LabelLists, as_matrix: Callable[..., Matrix]
+) -> tuple[Matrix, LabelAxis, Exclusion | None]:
+    """Return ``as_matrix(scores, name)``, with its labels and those excluded."""
+    check_scores(scores, name)
+    check_row_order(**{name: scores}, exclude=exclude)
+    names, matrix = column_names(scores), as_matrix(scores, name)
+    axis = LabelAxis(matrix.shape[1], names)
+    return matrix, axis, Exclusion.read(exclude, axis, matrix.shape[0])
+
+
+def joined_masks(first: Exclusion | None, second: Exclusion | None) -> Exclusion | None:
+    """Return the cells that either one marks. The second bans no label."""
+    if not (first and second):
+        return first or second
+    return replace(first, listed=first.listed + second.listed)
 
 
 def without_excluded(matrix: Any, excluded: Exclusion | None) -> Any:

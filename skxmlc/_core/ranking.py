@@ -82,10 +82,8 @@ class Ranking(NamedTuple):
     def then(self, other: "Ranking") -> "Ranking":
         """Follow each row's labels by those that another ranking has for it."""
         order = np.argsort(np.append(self.rows(), other.rows()), kind="stable")
-        labels, values = (
-            np.append(self.labels, other.labels),
-            np.append(self.values, other.values),
-        )
+        labels = np.append(self.labels, other.labels)
+        values = np.append(self.values, other.values)
         return Ranking(labels[order], values[order], self.indptr + other.indptr)
 
     def first(self, k: int) -> "Ranking":
@@ -109,14 +107,6 @@ def _compact_ranges(scores: Any, k: int) -> list[slice]:
     return cut(0, n_rows)
 
 
-def _longest_needed(scores: Any, k: int) -> int:
-    """Return how many of k slots the longest row can fill; at least one."""
-    is_sparse = sparse.issparse(scores)
-    return int(
-        min(k, np.diff(scores.indptr).max(initial=1) if is_sparse else scores.shape[1])
-    )
-
-
 def rank(
     scores: Any,
     k: int,
@@ -132,7 +122,8 @@ def rank(
             part, rules, some = (
                 select_rows(each, rows) for each in (part, rules, some)
             )
-        width = _longest_needed(part, k)
+        longest = np.diff(part.indptr).max(initial=1) if sparse.issparse(part) else k
+        width = int(min(k, longest, part.shape[1]))
         slots = select(part, width, row_rules=rules, excluded=some, **options)
         parts.append(Ranking.of_slots(*slots))
     return Ranking.stack(parts)

@@ -14,7 +14,7 @@ from .._utils.rows import select_rows
 from .._utils.sparse import entry_rows, stored_values, with_values
 from .._utils.types import CSR, LabelLists, Matrix, Samples
 from .counting import with_probabilities
-from .exclusion import Exclusion
+from .exclusion import Exclusion, joined_masks
 from .ranking import Ranking, rank
 
 ORDERS = "rule", "proba"
@@ -58,17 +58,9 @@ class Request:
         excluded, included = Exclusion.read(exclude, labels, n_rows), None
         if include is not None:
             included = _read_included(include, labels, n_rows, k, excluded)
-            excluded = excluded or Exclusion(np.zeros(0, bool), included > 0)
-            excluded = replace(excluded, listed=excluded.listed + (included > 0))
-        return cls(
-            n_rows,
-            k,
-            excluded,
-            included,
-            min_proba,
-            by_proba,
-            draw(n_rows) if draw else None,
-        )
+            excluded = joined_masks(excluded, Exclusion(included > 0))
+        draws = draw(n_rows) if draw else None
+        return cls(n_rows, k, excluded, included, min_proba, by_proba, draws)
 
     @property
     def shape(self) -> tuple[int]:
@@ -109,9 +101,8 @@ class Request:
         """Return scores with the same top k, in the order that `arrange` gives them."""
         chosen, values = rank(scores, self.k), stored_values(scores).ravel()
         sizes = np.diff(Rows.of(scores).indptr).astype(np.intp)
-        values = values - chosen.row_extremes(np.maximum, chosen.values, 0).repeat(
-            sizes
-        )
+        best = chosen.row_extremes(np.maximum, chosen.values, 0)
+        values = values - best.repeat(sizes)
         numbers = with_values(scores, np.arange(len(values), dtype=float))
         entries = with_probabilities(self.arrange(chosen, proba), numbers, 0)
         values[entries.values.astype(np.intp)] = self.k - entries.ranks()

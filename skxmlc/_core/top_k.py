@@ -7,7 +7,6 @@ import numpy as np
 
 from .._execution.executor import map_blocks
 from .._execution.threads import map_row_ranges
-from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_lazy_matrix,
     check_floats,
@@ -15,14 +14,12 @@ from .._inputs.checks import (
     check_n_jobs,
     check_rankable,
 )
-from .._inputs.frames import check_row_order, check_scores
 from .._inputs.masks import without_mask
-from .._inputs.names import column_names
 from .._kernels.rows import Rows, read_only
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
 from .._utils.docs import with_shared_docs
 from .._utils.rows import stack_rows
-from .exclusion import Exclusion
+from .exclusion import Exclusion, read_scores
 
 _ENTRIES_IN_CACHE = 2**19
 
@@ -68,14 +65,9 @@ def top_k(
            [ 0.5, -inf]])
     """
     check_n_jobs(n_jobs)
-    check_scores(scores, "scores")
-    check_row_order(scores=scores, exclude=exclude)
-    names = column_names(scores)
-    scores = as_lazy_matrix(without_mask(scores), "scores")
+    scores = without_mask(scores)
+    scores, _, excluded = read_scores(scores, "scores", exclude, as_lazy_matrix)
     k = check_k(k, scores.shape[1])
-    excluded = Exclusion.read(
-        exclude, LabelAxis(scores.shape[1], names), scores.shape[0]
-    )
     blocks = map_blocks(partial(_top_k, k=k, n_jobs=n_jobs), scores, excluded)
     labels, values = zip(*blocks, strict=True)
     return stack_rows(list(labels)), stack_rows(list(values))

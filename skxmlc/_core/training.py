@@ -84,8 +84,7 @@ class Training:
         is_used = 1.0 * (self.weight > 0)
         is_judged = label_counts(cells.listed, is_used) < is_used.sum()
         listed = keep_entries(cells.listed, is_judged[cells.listed.indices])
-        cells = Exclusion(np.zeros(0, bool), listed)
-        return replace(self, unjudged=cells if listed.nnz else None)
+        return replace(self, unjudged=Exclusion(listed) if listed.nnz else None)
 
     @property
     def outcomes(self) -> CSR:

@@ -11,12 +11,9 @@ from sklearn.utils import check_random_state
 
 from .._core.counting import expected_counts
 from .._core.decision import Decision, is_at_most, linear_rule, optimal_rule
-from .._core.exclusion import Exclusion, without_excluded
+from .._core.exclusion import read_scores, without_excluded
 from .._core.ranking import Ranking
-from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_k, check_number, check_option, check_probabilities
-from .._inputs.frames import check_row_order, check_scores
-from .._inputs.names import column_names
 from .._kernels.ascent import COVERAGE, LabelCounts, Terms, confusion
 from .._kernels.rows import Rows
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
@@ -25,14 +22,8 @@ from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..objectives import Micro, Objective, get_objective
 from ..objectives._combined import NAMED, MetricLike
 from ..objectives._constraints import Constraints
-from ._batch_sweeps import (
-    CompiledSweeps,
-    NumPySweeps,
-    Slots,
-    label_by_label,
-    sweeps_for,
-    without_weights,
-)
+from ._ascent import Stopping
+from ._batch_sweeps import CompiledSweeps, NumPySweeps, Slots, sweeps_for
 from ._bounds import read_constraints
 from ._caps import assign, fill, read_caps
 from ._utility import Utility, check_finite
@@ -124,29 +115,23 @@ def predict_batch(
     at_most = is_at_most(budget)
     macro_weight = check_number(macro_weight, "macro_weight", 0, 1)
     check_number(n_init, "n_init", 1, integer=True)
-    check_number(max_iter, "max_iter", 1, integer=True)
-    check_number(tol, "tol", 0)
-    rng = check_random_state(random_state)
-    check_scores(proba, "proba")
-    check_row_order(proba=proba, exclude=exclude)
-    names, proba = column_names(proba), check_probabilities(proba, "proba")
+    stopping, rng = Stopping.read(max_iter, tol, 0), check_random_state(random_state)
+    proba, axis, excluded = read_scores(proba, "proba", exclude, check_probabilities)
     n_rows, n_labels = proba.shape
-    axis = LabelAxis(n_labels, names)
-    excluded = Exclusion.read(exclude, axis, n_rows)
     decision = Decision(check_k(k, n_labels), at_most=at_most, excluded=excluded)
     bounds = read_constraints(constraints, axis, decision.k)
     caps = read_caps(bounds, proba.shape, decision) if bounds else None
     search = _Search(without_excluded(proba, excluded), decision, metric, macro_weight)
 
-    best = search.climb(search.top_k(), max_iter, tol, rng)
+    best = search.climb(search.top_k(), stopping, rng)
     for _ in range(n_init - 1 if search.pooled is None else 0):
-        result = search.climb(search.random(rng), max_iter, tol, rng)
+        result = search.climb(search.random(rng), stopping, rng)
         if result.utility - best.utility > _ROUNDING * abs(best.utility):
             best = result
     counts = np.bincount(best.labels[best.labels >= 0], minlength=n_labels)
     if caps is not None and (counts > caps).any():
         start = search.within(caps, sparse.issparse(proba))
-        best = search.climb(start, max_iter, tol, rng)
+        best = search.climb(start, stopping, rng)
         if not at_most:
             fill(best.labels.reshape(n_rows, -1), best.credit, caps, search.decision)
     if not best.converged:
@@ -199,8 +184,7 @@ class _Search:
             if type(utility.objective) is Micro:
                 self.pooled = get_objective(utility.objective.metric)
             else:
-                objective, weight = without_weights(label_by_label(utility), n_labels)
-                self.sweeps = sweeps_for(objective, self.tally)
+                self.sweeps, weight = sweeps_for(utility, self.tally)
         self.weight = weight * macro_weight / n_labels
         self.hit_worth = (1 - macro_weight) / (k * n_rows)
 
@@ -249,11 +233,7 @@ class _Search:
         return assign(self.proba, decision, caps, self.slot_start, can_fill)
 
     def climb(
-        self,
-        positions: np.ndarray,
-        max_iter: int,
-        tol: float,
-        rng: np.random.RandomState,
+        self, positions: np.ndarray, stopping: Stopping, rng: np.random.RandomState
     ) -> _Result:
         """Improve `positions`, pass after pass."""
         if self.pooled is not None:
@@ -264,13 +244,13 @@ class _Search:
         may_be_short = self.at_most or len(self.caps)
         has_choice = np.flatnonzero(self.sizes > (0 if may_be_short else self.k))
         slots = Slots(positions, self.slot_start)
-        for _ in range(max_iter):
+        for _ in range(stopping.max_iter):
             scale = np.abs(self.weight * self.tally.value).max() + self.hit_worth
             margin = _ROUNDING * scale
             terms = Terms(self.weight, self.hit_worth, self.at_most, margin, self.caps)
             order = rng.permutation(has_choice)
             moved, gain = self.sweeps.run(self.rows, order, slots, terms)
-            if converged := not moved or abs(gain) < tol:
+            if converged := not moved or abs(gain) < stopping.tol:
                 break
         labels, credit = self._look_up(positions)
         utility = self.weight @ self.tally.value + self.hit_worth * credit.sum()

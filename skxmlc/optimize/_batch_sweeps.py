@@ -109,7 +109,7 @@ class NumPySweeps:
         return any_moved, total
 
 
-def label_by_label(utility: Utility) -> Objective:
+def _label_by_label(utility: Utility) -> Objective:
     """Return values per label whose mean rises and falls with the utility's metric."""
     objective = utility.objective
     if utility.is_per_label:
@@ -129,26 +129,22 @@ def label_by_label(utility: Utility) -> Objective:
     return objectives.get_objective(powers)
 
 
-def without_weights(
-    objective: Objective, n_labels: int
-) -> tuple[Objective, np.ndarray]:
-    """Separate an objective from its weights per label, which are 1 if it has none."""
-    weight = np.ones(n_labels)
-    while type(objective) is objectives.LabelWeighted:
-        weight *= objective._scale(n_labels)
-        objective = objectives.get_objective(objective.metric)
-    return objective, weight
-
-
 def sweeps_for(
-    objective: Objective, tally: LabelCounts
-) -> CompiledSweeps | NumPySweeps:
-    """Take the kernel where it applies. A subclass may compute something else."""
+    utility: Utility, tally: LabelCounts
+) -> tuple[CompiledSweeps | NumPySweeps, np.ndarray]:
+    """Return the sweeps of an objective without its weights per label, and those.
+
+    The kernel is taken where it applies. A subclass may compute something else.
+    """
+    objective, weight = _label_by_label(utility), np.ones(len(tally.value))
+    while type(objective) is objectives.LabelWeighted:
+        weight *= objective._scale(len(weight))
+        objective = objectives.get_objective(objective.metric)
     if type(objective) in _KINDS:
         costs = objective._costs() if isinstance(objective, HitRatio) else ()
-        return CompiledSweeps(tally, _KINDS[type(objective)], *costs)
+        return CompiledSweeps(tally, _KINDS[type(objective)], *costs), weight
     if type(objective) is objectives.LinearGain:
-        anywhere = np.ones((4, len(tally.value)))
+        anywhere = np.ones((4, len(weight)))
         a, b = optimal_rule(objective.gradient(*anywhere) / tally.n_rows)[0].T.copy()
-        return CompiledSweeps(tally, ascent.LINEAR, a, b)
-    return NumPySweeps(tally, objective)
+        return CompiledSweeps(tally, ascent.LINEAR, a, b), weight
+    return NumPySweeps(tally, objective), weight

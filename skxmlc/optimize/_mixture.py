@@ -1,5 +1,7 @@
 """A random choice among linear rules."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -7,9 +9,8 @@ from sklearn.utils import check_random_state
 
 from .._core.counting import expected_counts
 from .._core.decision import Decision, is_at_most
-from .._core.exclusion import Exclusion
+from .._core.exclusion import read_scores
 from .._core.top_k import select
-from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_numbers,
     check_k,
@@ -18,8 +19,6 @@ from .._inputs.checks import (
     check_probabilities,
     check_vector,
 )
-from .._inputs.frames import check_row_order, check_scores
-from .._inputs.names import column_names
 from .._kernels.select import hash_slots
 from .._utils.docs import with_shared_docs
 from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
@@ -120,9 +119,8 @@ class Mixture(Saveable):
         array([[0, 1]])
         """
         check_n_jobs(n_jobs)
-        check_scores(proba, "proba")
-        check_row_order(proba=proba, exclude=exclude)
-        names, proba = column_names(proba), check_probabilities(proba, "proba", n_jobs)
+        check = partial(check_probabilities, n_jobs=n_jobs)
+        proba, _, excluded = read_scores(proba, "proba", exclude, check)
         n_rows, n_labels = proba.shape
         if check_option(sampling, "sampling", ["independent", "hash"]) == "hash":
             seed = check_random_state(random_state or 0).randint(2**31 - 1)
@@ -136,7 +134,7 @@ class Mixture(Saveable):
             at_most=is_at_most(budget),
             n_jobs=n_jobs,
             priors=expected_counts(proba, np.ones(n_rows))[0].copy(),
-            excluded=Exclusion.read(exclude, LabelAxis(n_labels, names), n_rows),
+            excluded=excluded,
         )
         chosen = decision.choose(proba).indicator(n_labels, np.int64)
         return chosen if sparse.issparse(proba) else chosen.toarray()
