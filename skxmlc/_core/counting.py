@@ -9,7 +9,6 @@ from .._inputs.label_matrix import label_counts
 from .._kernels.count import add_moments, count_choices, mark_hits
 from .._kernels.rows import Rows, look_up, read_only
 from .._utils.sparse import keep_entries, with_values
-from .exclusion import Exclusion
 from .ranking import Ranking
 
 
@@ -86,13 +85,6 @@ def count_chosen(hits: Ranking, weight: np.ndarray, n_labels: int) -> np.ndarray
         *_for_kernels(hits), read_only(hits.values), read_only(weight), counts
     )
     return counts.T
-
-
-def only_judged(chosen: Ranking, unjudged: Exclusion | None) -> Ranking:
-    """Drop the choices of which nobody knows whether they are right."""
-    return (
-        chosen.kept(~find_hits(chosen, unjudged.listed).values) if unjudged else chosen
-    )
 
 
 def count_confusion(hits: Ranking, Y: Any, weight: np.ndarray) -> np.ndarray:

@@ -104,12 +104,6 @@ def as_row_counts(weight: np.ndarray) -> np.ndarray:
     return relative * heaviest if heaviest > weight.max() else weight
 
 
-def label_priors(Y: CSR, weight: np.ndarray) -> np.ndarray:
-    """Return pi, each label's frequency, kept away from 0 and 1."""
-    weight = as_row_counts(weight)
-    return frequencies(label_counts(Y, weight), weight.sum())
-
-
 def counts_by_fold(
     Y: CSR, weight: np.ndarray, fold: np.ndarray, n_folds: int
 ) -> np.ndarray:

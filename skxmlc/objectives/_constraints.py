@@ -1,6 +1,7 @@
 """What a user can demand of a rule, beside its objective."""
 
 from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
 from sklearn.base import BaseEstimator
@@ -10,6 +11,7 @@ from ..persistence import Saveable
 from ._combined import MetricLike
 
 
+@dataclass(repr=False, eq=False)
 class AtLeast(Saveable, BaseEstimator):
     """The constraint that a metric reaches a value, on the held-out rows.
 
@@ -35,20 +37,14 @@ class AtLeast(Saveable, BaseEstimator):
     AtLeast(metric=Micro(metric='precision'), value=0.9)
     """
 
-    def __init__(
-        self,
-        metric: MetricLike,
-        value: float,
-        *,
-        relative: bool = False,
-        confidence: float | None = None,
-    ) -> None:
-        self.metric = metric
-        self.value = value
-        self.relative = relative
-        self.confidence = confidence
+    metric: MetricLike
+    value: float
+    _: KW_ONLY
+    relative: bool = False
+    confidence: float | None = None
 
 
+@dataclass(repr=False, eq=False)
 class Exposure(Saveable, BaseEstimator):
     """The constraint that labels are picked neither too seldom nor too often.
 
@@ -69,18 +65,11 @@ class Exposure(Saveable, BaseEstimator):
     Exposure(at_least=0.5, labels=['jam', 'tea'], together=True)
     """
 
-    def __init__(
-        self,
-        labels: Names = None,
-        *,
-        at_least: PerLabelValues | None = None,
-        at_most: PerLabelValues | None = None,
-        together: bool = False,
-    ) -> None:
-        self.labels = labels
-        self.at_least = at_least
-        self.at_most = at_most
-        self.together = together
+    labels: Names = None
+    _: KW_ONLY
+    at_least: PerLabelValues | None = None
+    at_most: PerLabelValues | None = None
+    together: bool = False
 
 
 Constraint: TypeAlias = AtLeast | Exposure

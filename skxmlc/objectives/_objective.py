@@ -168,14 +168,3 @@ class Function(Objective):
                 f"number, but returned shape {values.shape}."
             )
         return values[()]
-
-
-class MeanOverLabels(Objective):
-    """The mean of values that depend on other labels, differentiated as one number."""
-
-    def __init__(self, objective: Objective) -> None:
-        self.objective = objective
-
-    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> float:
-        """Return one number."""
-        return float(np.mean(self.objective(tp, fp, fn, tn)))

@@ -82,17 +82,16 @@ def maximize(
     utility: Utility, sample: TuningSample, stopping: Stopping
 ) -> FrankWolfeResult:
     """Run Frank-Wolfe from plain top-k, on validated input."""
-    rules = [linear_rule(np.ones(len(sample.positives)))]
+    rules = [linear_rule(np.ones(utility.n_labels))]
     weights = np.ones(1)
-    is_damped = utility.is_damped(len(sample.positives))
-    rates = sample.rates(None, is_damped)
+    rates = sample.rates(None, utility.is_damped)
     history = [utility(rates)]
     alone = [rates]
 
     while True:
         gain = sample.gain(utility, rates)
         rule = optimal_rule(gain)
-        toward = sample.rates(rule, is_damped)
+        toward = sample.rates(rule, utility.is_damped)
         gap = float((gain * (toward - rates)).sum())
         if len(history) > stopping.max_iter:
             break  # The last pass only measured the final mixture's gap.

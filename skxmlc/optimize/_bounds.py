@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,13 +24,12 @@ _LEEWAY = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Bound(ABC):
-    """A `limit` on each of some values, from the constraint at a `position`.
+    """A `limit` on each of some values, from a `constraint`, which may give several.
 
     A search may aim beyond a limit by less than the share `leeway` of it.
     """
 
     constraint: Constraint
-    position: int
     limit: np.ndarray
     leeway: np.ndarray
 
@@ -39,8 +39,8 @@ class Bound(ABC):
         return np.where(self.limit == 0, _SIZE_OF_ZERO, abs(self.limit))
 
     @abstractmethod
-    def values(self, rates: np.ndarray) -> np.ndarray:
-        """Return the quantities that are bounded."""
+    def values(self, rates: np.ndarray) -> float | np.ndarray:
+        """Return the quantities that are bounded, as users get them."""
 
     @abstractmethod
     def slack(self, rates: np.ndarray) -> np.ndarray:
@@ -57,10 +57,6 @@ class Bound(ABC):
     def pull(self, rates: np.ndarray) -> np.ndarray:
         """Return the slack, in the form that is easiest to search on."""
         return self.slack(rates)
-
-    def report(self, rates: np.ndarray) -> float | np.ndarray:
-        """Return the values as users get them."""
-        return float(self.values(rates)[0])
 
     def stiffness(self, worth: np.ndarray, scale: float) -> np.ndarray:
         """Return a typical price, given the worth of picks and of the objective."""
@@ -80,12 +76,12 @@ class Picks(Bound):
     names: np.ndarray
     together: bool
 
-    def of(self, per_label: np.ndarray) -> np.ndarray:
+    def of(self, per_label: np.ndarray) -> float | np.ndarray:
         """Select the labels' numbers, and add them up if the bound is on their sum."""
         own = per_label[self.columns]
-        return own.sum(keepdims=True) if self.together else own
+        return float(own.sum()) if self.together else own
 
-    def values(self, rates: np.ndarray) -> np.ndarray:
+    def values(self, rates: np.ndarray) -> float | np.ndarray:
         return self.of(rates[0] + rates[1])
 
     def slack(self, rates: np.ndarray) -> np.ndarray:
@@ -96,16 +92,13 @@ class Picks(Bound):
         gain[0, self.columns] = gain[1, self.columns] = self.sign * prices / self.size
         return gain
 
-    def report(self, rates: np.ndarray) -> float | np.ndarray:
-        return super().report(rates) if self.together else self.values(rates)
-
     def stiffness(self, worth: np.ndarray, scale: float) -> np.ndarray:
         return self.size * self.of(worth) / self.of(np.ones_like(worth))
 
     def describe(self, rates: np.ndarray) -> str:
         i = self.slack(rates).argmin()
         which = "" if self.together else f" for the label {self.names.tolist()[i]!r}"
-        return f"{self.values(rates)[i]:.4g}{which}"
+        return f"{np.take(self.values(rates), i):.4g}{which}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +124,8 @@ class Floor(Bound):
     def _needed(self, support: float) -> np.ndarray:
         return self.limit + self.optimism + self.spread / np.sqrt(support)
 
-    def values(self, rates: np.ndarray) -> np.ndarray:
-        return np.array([np.mean(self.metric.objective(*rates))])
+    def values(self, rates: np.ndarray) -> float:
+        return float(np.mean(self.metric.objective(*rates)))
 
     def slack(self, rates: np.ndarray) -> np.ndarray:
         return (self.values(rates) - self._needed(self.support(rates))) / self.size
@@ -150,7 +143,7 @@ class Floor(Bound):
     def describe(self, rates: np.ndarray) -> str:
         needed = self._needed(self.support(rates))[0]
         why = " for that confidence on so few rows" if self.spread else ""
-        return f"{self.values(rates)[0]:.4g}, where {needed:.4g} is needed{why}"
+        return f"{self.values(rates):.4g}, where {needed:.4g} is needed{why}"
 
     def given(self, top_k: np.ndarray) -> "Floor":
         scale = self.values(top_k) if self.relative else 1
@@ -162,17 +155,18 @@ def read_constraints(
 ) -> list[Bound]:
     """Validate a `constraints` parameter."""
     bounds: list[Bound] = []
-    for position, each in enumerate(listed(constraints)):
+    for each in listed(constraints):
         if not isinstance(each, Constraint):
             raise TypeError(
                 "constraints must list AtLeast and Exposure objects from "
                 f"skxmlc.objectives; got {each!r:.60}."
             )
         try:
-            if isinstance(each, AtLeast):
-                bounds.append(_read_floor(each, position, labels.size or 0, k))
+            # A copy, so that one which is listed twice gets a value for each mention.
+            if isinstance(each := copy(each), AtLeast):
+                bounds.append(_read_floor(each, labels.size or 0, k))
             else:
-                bounds += _read_exposure(each, position, labels)
+                bounds += _read_exposure(each, labels)
         except (TypeError, ValueError) as error:
             raise type(error)(f"In {name_of(each)}: {error}") from None
     return bounds
@@ -183,80 +177,65 @@ def name_of(constraint: Constraint) -> str:
     return " ".join(repr(constraint).split())
 
 
-def _read_floor(floor: AtLeast, position: int, n_labels: int, k: int) -> Floor:
-    metric, costs, confidence = Utility(floor.metric, 1, k, n_labels), None, None
+def _read_floor(floor: AtLeast, n_labels: int, k: int) -> Floor:
+    metric, costs = Utility(floor.metric, 1, k, n_labels), None
     if isinstance(metric.objective, Micro):
         ratio = get_objective(metric.objective.metric)
-        costs = (
-            np.array([1, *ratio._costs(), 0]) if isinstance(ratio, HitRatio) else None
-        )
-    if floor.confidence is not None:
-        confidence = check_number(floor.confidence, "confidence", 0.5, 1, strict=True)
-    limit = np.array([check_number(floor.value, "value")])
+        if isinstance(ratio, HitRatio):
+            costs = np.array([1, *ratio._costs(), 0])
+    if (confidence := floor.confidence) is not None:
+        confidence = check_number(confidence, "confidence", 0.5, 1, strict=True)
+    limit, leeway = np.array([check_number(floor.value, "value")]), np.array([_LEEWAY])
     relative = check_flag(floor.relative, "relative")
-    return Floor(
-        floor, position, limit, np.array([_LEEWAY]), metric, costs, relative, confidence
-    )
+    return Floor(floor, limit, leeway, metric, costs, relative, confidence)
 
 
-def _read_exposure(exposure: Exposure, position: int, axis: LabelAxis) -> list[Picks]:
-    columns, together = (
-        np.arange(axis.size or 0),
-        check_flag(exposure.together, "together"),
-    )
+def _read_exposure(exposure: Exposure, axis: LabelAxis) -> list[Picks]:
+    together = check_flag(exposure.together, "together")
+    columns, per_row = np.arange(axis.size or 0), None
     if exposure.labels is not None:
         columns, per_row = read_label_lists(exposure.labels, "labels", axis, 1)
-        if per_row is not None or not 0 < len(columns) == len(np.unique(columns)):
-            raise ValueError(
-                "labels must be a flat list of one or more distinct labels."
-            )
+    if per_row is not None or not 0 < len(columns) == len(np.unique(columns)):
+        raise ValueError("labels must be a flat list of one or more distinct labels.")
     names = columns if axis.names is None else axis.names[columns]
-    own, limits = LabelAxis(len(columns), names), {}
-    for sign, name in (1, "at_least"), (-1, "at_most"):
-        if (given := getattr(exposure, name)) is None:
-            continue
+    is_set = isinstance(exposure.labels, set | frozenset)
+
+    def read(name: str) -> np.ndarray:
+        given = getattr(exposure, name)
         if together or not np.iterable(given):
-            limit = np.full(1 if together else len(names), check_number(given, name, 0))
-        elif isinstance(exposure.labels, set | frozenset) and not isinstance(
-            given, Mapping
-        ):
-            raise TypeError(
-                f"labels is a set, so it has no order for {name} to follow."
-            )
-        else:
-            limit = check_per_label(given, name, own, rare=False)
-        limits[sign] = limit
+            return np.full(1 if together else len(names), check_number(given, name, 0))
+        if is_set and not isinstance(given, Mapping):
+            raise TypeError(f"labels is a set, which has no order for {name}.")
+        return check_per_label(given, name, LabelAxis(len(names), names), rare=False)
+
+    sides = {1: "at_least", -1: "at_most"}
+    limits = {s: read(n) for s, n in sides.items() if getattr(exposure, n) is not None}
     if not limits:
         raise ValueError("There is no bound. Give at_least or at_most.")
-    low, high = limits.get(1, 0 * limit), limits.get(-1, np.inf)
-    if (low > high).any():
+    low, high = limits.get(1, 0), limits.get(-1, np.inf)
+    if np.any(low > high):
         raise ValueError("at_least is above at_most. Lower the one or raise the other.")
     leeway = np.minimum(1 - low / np.maximum(high, 1e-300), _LEEWAY)
     return [
-        Picks(exposure, position, limit, leeway, sign, columns, names, together)
+        Picks(exposure, limit, leeway, sign, columns, names, together)
         for sign, limit in limits.items()
     ]
 
 
-def caps_per_label(bounds: list[Bound], n_labels: int) -> np.ndarray:
-    """Return the largest share of the rows that each label may get."""
+def caps_per_label(bounds: list[Bound], n_labels: int, n_slots: float) -> np.ndarray:
+    """Return the largest share of the rows that each label may get, if slots fit."""
     caps = np.ones(n_labels)
-    for each in bounds:
-        if isinstance(each, Picks) and each.sign < 0:
-            caps[each.columns] = np.minimum(caps[each.columns], each.limit)
-    return caps
-
-
-def check_room(bounds: list[Bound], n_labels: int, n_slots: float) -> float:
-    """Return the share of the caps' room that a row's slots leave, if they fit."""
-    if (room := caps_per_label(bounds, n_labels).sum()) < n_slots * (1 - 1e-9):
-        caps = (b.constraint for b in bounds if isinstance(b, Picks) and b.sign < 0)
+    capping = [each for each in bounds if isinstance(each, Picks) and each.sign < 0]
+    for each in capping:
+        caps[each.columns] = np.minimum(caps[each.columns], each.limit)
+    if caps.sum() < n_slots * (1 - 1e-9):
+        names = " with ".join(name_of(each.constraint) for each in capping)
         raise ValueError(
-            f"{' with '.join(map(name_of, caps))} cannot be met: the caps sum to "
-            f"{room:.4g} picks per row, but a row has {n_slots:.4g}. An equal cap must "
-            f"be {n_slots / n_labels:.4g} or more, unless budget='at_most'."
+            f"{names} cannot be met: the caps sum to {caps.sum():.4g} picks per row, "
+            f"but a row has {n_slots:.4g}. An equal cap must be "
+            f"{n_slots / n_labels:.4g} or more, unless budget='at_most'."
         )
-    return 1.0 if room == n_labels else 1 - n_slots / (room or 1)
+    return caps
 
 
 def check_reach(bounds: list[Bound], candidates: np.ndarray, k: int) -> None:

@@ -3,14 +3,16 @@
 from itertools import count
 
 import numpy as np
+from scipy import sparse
 
 from .._core.decision import Decision
+from .._core.exclusion import Exclusion
 from .._core.top_k import select
 from .._kernels.auction import auction
 from .._utils.sparse import all_stored, with_values
 from .._utils.types import Matrix
 from .._utils.warn import warn_caller
-from ._bounds import Bound, Picks, caps_per_label, check_room, name_of
+from ._bounds import Bound, Picks, caps_per_label, name_of
 
 # The auction's steps, as shares of a row's best gain. The last bounds a slot's loss.
 _STEPS = 0.03, 0.004, 0.0006, 0.0001
@@ -25,9 +27,9 @@ def read_caps(bounds: list[Bound], shape: tuple, decision: Decision) -> np.ndarr
                 f"{name_of(each.constraint)}. To meet that in expectation, use "
                 "frank_wolfe(proba, None, ...).mixture.predict(proba, ...)."
             )
-    check_room(bounds, shape[1], 0 if decision.at_most else decision.k)
+    shares = caps_per_label(bounds, shape[1], 0 if decision.at_most else decision.k)
     # 0.29 * 100 is just below 29.
-    return np.floor(caps_per_label(bounds, shape[1]) * shape[0] * (1 + 1e-14))
+    return np.floor(shares * shape[0] * (1 + 1e-14))
 
 
 def assign(
@@ -53,20 +55,16 @@ def assign(
     # A sparse row can turn to labels that it does not store, but a dense one cannot.
     least = gains.min(initial=0) - (0 if can_fill else 4 * np.ptp(gains))
     least = 0.0 if decision.at_most else least - 1e-9 * typical
-    starts, prices, cut = (
-        np.repeat(indptr[:-1], np.diff(slots)),
-        np.zeros(len(caps)),
-        0.0,
-    )
+    starts = np.repeat(indptr[:-1], np.diff(slots))
+    prices, cut = np.zeros(len(caps)), 0.0
     for step in typical * np.array(_STEPS):
         for lower in count():
             opening = np.maximum(prices - cut * 2**lower, 0)
             prices = np.where(caps > 0, opening, np.inf)
             positions = auction(*batch, prices, least, step)
             prices[caps == 0] = 0
-            sold = np.bincount(
-                labels[(starts + positions)[positions >= 0]], None, len(caps)
-            )
+            taken = labels[(starts + positions)[positions >= 0]]
+            sold = np.bincount(taken, minlength=len(caps))
             if opening @ (room - sold) <= step * len(positions):
                 break
         cut = 2 * step
@@ -78,29 +76,24 @@ def fill(
 ) -> None:
     """Fill the empty slots of rows of k labels, with the likeliest that have room."""
     assert decision.priors is not None
-    excluded, n_labels = decision.excluded, len(caps)
-    room = caps - np.bincount(labels[labels >= 0], minlength=n_labels)
-    banned = set(np.flatnonzero(excluded.banned).tolist() if excluded else ())
+    shape = len(labels), len(caps)
+    excluded = decision.excluded or Exclusion(sparse.csr_array(shape, dtype=bool))
+    room = caps - np.bincount(labels[labels >= 0], minlength=len(caps))
+    banned, listed = set(np.flatnonzero(excluded.banned).tolist()), excluded.listed
     order = np.argsort(-decision.priors, kind="stable").tolist()
     roomy, n_short = dict.fromkeys(j for j in order if room[j] and j not in banned), 0
     for row, slot in np.argwhere(labels < 0).tolist():
-        barred = set(labels[row].tolist()) - {-1}
-        if excluded:
-            barred.update(
-                excluded.listed.indices[
-                    slice(*excluded.listed.indptr[row : row + 2])
-                ].tolist()
-            )
+        own = listed.indices[listed.indptr[row] : listed.indptr[row + 1]]
+        barred = {*labels[row].tolist(), *own.tolist()} - {-1}
         label = next((j for j in roomy if j not in barred), None)
         if label is not None:
             labels[row, slot] = label
-        elif len(barred | banned) < n_labels:
+        elif len(barred | banned) < len(caps):
             # Another row may take a label that has room, and hand over one of its own.
             spare = (labels >= 0) & ~np.isin(labels, list(barred))
             for j in roomy:
                 lacks = ~(labels == j).any(axis=1, keepdims=True)
-                if excluded:
-                    lacks &= ~excluded.covers_slots(np.full(lacks.shape, j))
+                lacks &= ~excluded.covers_slots(np.full(lacks.shape, j))
                 if (spare & lacks).any():
                     at = np.where((spare & lacks).ravel(), credit, np.inf).argmin()
                     labels[row, slot], labels.flat[at], label = labels.flat[at], j, j

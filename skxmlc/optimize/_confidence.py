@@ -67,13 +67,14 @@ def with_margins(
     }
     if not floors:
         return bounds
-    part_of, bounds = deal(N_PARTS), list(bounds)
+    part_of = deal(N_PARTS)
+    if (n_units := part_of.max() + 1) < N_PARTS:
+        raise ValueError(
+            f"{name_of(floors[min(floors)].constraint)} needs at least {N_PARTS} "
+            f"held-out rows or groups for its confidence, but {n_units} are too few."
+        )
+    bounds = list(bounds)
     for i, floor in floors.items():
-        if (n_units := part_of.max() + 1) < N_PARTS:
-            raise ValueError(
-                f"{name_of(floor.constraint)} needs at least {N_PARTS} held-out rows "
-                f"or groups for its confidence, but {n_units} are too few."
-            )
         bounds[i] = replace(floor, confidence=None)
     solutions, counted = [], []
     for fold in np.split(np.arange(N_PARTS), _N_FOLDS):
@@ -89,12 +90,9 @@ def with_margins(
         spread = by_chance(excess, confidence) * floor.support(_rates(tuned)) ** 0.5
         if floor.costs is not None and not floor.relative:
             # Picks that are all right show no spread. This is Wilson's, for any picks.
-            variance = (
-                floor.limit[0] * (1 - floor.limit[0]) / sum(p.total for p in tuned)
-            )
-            spread = max(
-                spread, stdtrit(N_PARTS - 1, confidence) * max(variance, 0) ** 0.5
-            )
+            (limit,), n_rows = floor.limit, sum(part.total for part in tuned)
+            error = max(limit * (1 - limit) / n_rows, 0) ** 0.5
+            spread = max(spread, stdtrit(N_PARTS - 1, confidence) * error)
         optimism = max(np.mean(seen) - excess[0], 0)
         bounds[i] = replace(floor, confidence=None, optimism=optimism, spread=spread)
     return bounds

@@ -5,16 +5,15 @@ top k of ``a * eta + b``. After each step the rules are weighted anew, and price
 the bounds that the mixture misses.
 """
 
-from dataclasses import dataclass, replace
-from functools import reduce
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from .._core.decision import linear_rule, optimal_rule
 from ._ascent import FrankWolfeResult, Stopping, maximize
-from ._bounds import Bound, check_reach, check_room, name_of
+from ._bounds import Bound, caps_per_label, check_reach, name_of
 from ._line_search import minimize_on_simplex
 from ._mixture import Mixture
 from ._sample import TuningSample
@@ -46,7 +45,7 @@ class Solution:
         """Raise an error that names the bound which is missed most, if any is."""
         if not keeps(self.bounds, self.rates, TOLERANCE):
             worst = min(self.bounds, key=lambda bound: bound.slack(self.rates).min())
-            others = {bound.position for bound in self.bounds} - {worst.position}
+            others = {bound.constraint for bound in self.bounds} - {worst.constraint}
             raise ValueError(
                 f"{name_of(worst.constraint)} cannot be met on the held-out rows"
                 f"{' beside the other constraints' * bool(others)}: the best value "
@@ -72,20 +71,24 @@ def solve(
     if not best.is_inside:
         check_reach(hull.bounds, sample.candidates, utility.k)
         best, result = _search(hull, stopping, result.objective_history[0])
-    values = {bound.position: bound.report(best.point[1]) for bound in hull.bounds}
+    values = {bound.constraint: bound.values(best.point[1]) for bound in hull.bounds}
     result = replace(result, constraint_values=tuple(values.values()))
     misses = np.take(hull.misses, np.flatnonzero(best.shares))
     best_rule = int(np.lexsort((-result.rule_objectives, misses))[0])
     return Solution(result, best_rule, hull.bounds, best.point[1])
 
 
-class _Blend(NamedTuple):
-    """A mixture's `shares` of the rules. Its `point` is as in `both_rates`."""
+@dataclass(frozen=True, order=True)
+class _Blend:
+    """A mixture's `shares` of the rules. Its `point` is as in `both_rates`.
 
-    shares: np.ndarray
-    point: np.ndarray
+    The better of two is the one that misses the bounds by less, or else gains more.
+    """
+
     slack: float  # The least of any bound, but no more than counts as kept.
     value: float
+    shares: np.ndarray = field(compare=False)
+    point: np.ndarray = field(compare=False)
 
     @property
     def is_inside(self) -> bool:
@@ -101,16 +104,16 @@ class _Hull:
     def __init__(
         self, utility: Utility, bounds: list[Bound], sample: TuningSample, free: Mixture
     ) -> None:
-        self.utility, self.sample, n_labels = utility, sample, len(sample.positives)
-        self.is_damped = utility.is_damped(n_labels)
-        top_k = sample.both_rates(None, self.is_damped)
+        self.utility, self.sample, n_labels = utility, sample, utility.n_labels
+        self.point_of = partial(sample.both_rates, is_damped=utility.is_damped)
+        top_k = self.point_of(None)
         self.bounds = [bound.given(top_k[1]) for bound in bounds]
         n_slots = 0 if sample.decision.at_most else top_k[1, :2].sum()
         # Bounds that leave little room, alone or together, cannot be undercut by much.
+        room = caps_per_label(bounds, n_labels, n_slots).sum()
+        spare = 1.0 if room == n_labels else 1 - n_slots / (room or 1)
         leeway = np.concatenate([bound.leeway for bound in bounds])
-        self.furthest_aim = (
-            np.minimum(leeway, check_room(bounds, n_labels, n_slots)) / 2
-        )
+        self.furthest_aim = np.minimum(leeway, spare) / 2
         self.rules = [linear_rule(np.ones(n_labels))]
         self.objectives = [utility(top_k[0])]
         self.misses = [not keeps(self.bounds, top_k[1])]
@@ -122,7 +125,7 @@ class _Hull:
 
     def count(self, rule: np.ndarray) -> np.ndarray:
         """Take note of a rule, and return its point."""
-        point = self.sample.both_rates(rule, self.is_damped)
+        point = self.point_of(rule)
         self.rules.append(rule)
         self.objectives.append(self.utility(point[0]))
         self.misses.append(not keeps(self.bounds, point[1]))
@@ -156,7 +159,7 @@ class _Hull:
 
     def _judge(self, shares: np.ndarray, point: np.ndarray) -> _Blend:
         slack = min(-_ROUNDING, *(bound.slack(point[1]).min() for bound in self.bounds))
-        return _Blend(shares, point, slack, self.utility(point[0]))
+        return _Blend(slack, self.utility(point[0]), shares, point)
 
     def pull(self, point: np.ndarray) -> np.ndarray:
         """Return the slack of all bounds in one array, as prices are."""
@@ -195,10 +198,6 @@ def _first_stiffness(hull: _Hull, start: _Blend, scale: float) -> np.ndarray:
     return hull.stiffness(worth, scale)
 
 
-def _merit(blend: _Blend) -> tuple[float, float]:
-    return blend.slack, blend.value
-
-
 def _rule_within(
     hull: _Hull,
     point: np.ndarray,
@@ -213,7 +212,7 @@ def _rule_within(
     steps, last_way = steps / 30, np.zeros(len(steps))
     for _ in range(_REPAIR_PASSES):
         rule = optimal_rule(gain + hull.gain(point, prices))
-        pull = hull.pull(hull.sample.both_rates(rule, hull.is_damped))
+        pull = hull.pull(hull.point_of(rule))
         if pull.min() >= 0:
             break
         aim = (prices > 0) * hull.furthest_aim
@@ -232,6 +231,7 @@ def _search(
     stiffness = first = _first_stiffness(hull, best, scale)
     prices, trend = np.zeros((2, len(first)))
     history, gap, share, n_inside = [top_k_value], np.inf, _ALLOWANCE, 0
+    between_repairs = min(_BETWEEN_REPAIRS, stopping.max_iter)
     for n_iter in range(1, stopping.max_iter + 1):
         # A bound is approached from outside, so it is reached by aiming beyond it.
         allowance = share * abs(blend.value)
@@ -242,7 +242,7 @@ def _search(
             # Prices this firm would make wild rules, but they tell how to mix them.
             firm = 30 * stiffness
             found = hull.blend(hull.reweigh(prices + firm * aim, firm))
-        best = max(best, blend, found, hull.between(best, found), key=_merit)
+        best = max(best, blend, found, hull.between(best, found))
 
         pull = hull.pull(blend.point)
         change = np.maximum(stiffness * (aim - pull), -prices)
@@ -253,10 +253,7 @@ def _search(
         gap = max((gain * (toward - blend.point)).sum(), 0) + float(prices @ abs(pull))
         stopping.report(n_iter, found.value, f"least slack {found.slack:.2e}", gap)
         hull.add(toward)
-        if (
-            not best.is_inside
-            and n_iter % min(_BETWEEN_REPAIRS, stopping.max_iter) == 0
-        ):
+        if not best.is_inside and n_iter % between_repairs == 0:
             # Labels that the objective ranks alike in all rows are chosen in all or in
             # none. A worth of hits, larger with each attempt, tells their rows apart.
             extra = scale * 0.3 * (n_iter // _BETWEEN_REPAIRS - 1) ** 2
@@ -265,7 +262,7 @@ def _search(
             steps = np.maximum(stiffness, hull.stiffness(worth, extra))
             rule = _rule_within(hull, blend.point, own, prices, steps)
             hull.add(hull.count(rule))
-            best = max(best, hull.blend(np.eye(len(hull.weights))[-1]), key=_merit)
+            best = max(best, hull.blend(np.eye(len(hull.weights))[-1]))
         history.append(best.value)
 
         n_inside, close = n_inside + best.is_inside, max(allowance, stopping.tol)

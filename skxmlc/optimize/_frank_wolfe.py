@@ -7,11 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core.block import Block
-from .._core.decision import (
-    Decision,
-    is_at_most,
-    most_frequent,
-)
+from .._core.decision import Decision, is_at_most, most_frequent
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import (
     as_lazy_matrix,
@@ -20,7 +16,7 @@ from .._inputs.checks import (
     check_sample_weight,
 )
 from .._inputs.frames import check_row_order, check_scores
-from .._inputs.label_matrix import as_row_counts, check_label_matrix, label_priors
+from .._inputs.label_matrix import as_row_counts, check_label_matrix, label_counts
 from .._inputs.names import column_names
 from .._inputs.target import Target
 from .._utils.types import CSR, Labels, MatrixLike, Weights
@@ -114,8 +110,8 @@ def frank_wolfe(
     blocks = Block.of(proba, Y, weight).split().map(_checked, n_jobs).threaded(n_jobs)
     amounts = check_smoothing(smoothing)
     sample = TuningSample(blocks, decision, *amounts, has_truth=y_true is not None)
-    frequencies = sample.positives if y_true is None else label_priors(Y, weight)
-    sample.decision = replace(decision, fallback=most_frequent(frequencies, utility.k))
+    positives = sample.positives if y_true is None else label_counts(Y, weight)
+    sample.decision = replace(decision, fallback=most_frequent(positives, utility.k))
 
     def deal(n_parts: int) -> np.ndarray:
         if y_true is None:

@@ -13,10 +13,10 @@ from .._core.counting import (
     count_true_candidates,
     expected_counts,
     find_hits,
-    only_judged,
 )
 from .._core.decision import Decision
 from .._core.exclusion import without_excluded
+from .._core.ranking import Ranking
 from .._execution.blocks import Blocks
 from .._inputs.checks import check_number, check_option
 from .._inputs.label_matrix import label_counts
@@ -35,9 +35,11 @@ def check_smoothing(smoothing: float | str) -> tuple[float, float]:
     return _SHRINKAGE_PER_ROW * rows, rows
 
 
-def _count_positives(block: Block) -> tuple[np.ndarray, float]:
+def _count_rows(block: Block) -> tuple:
+    """Return the weight of each label's positives, of its unjudged rows, and of all."""
     block.check_shapes()
-    return label_counts(block.Y, block.weight), block.weight.sum()
+    lost = label_counts(block.unjudged.listed, block.weight) if block.unjudged else 0
+    return label_counts(block.Y, block.weight), lost, block.weight.sum()
 
 
 def _count_surplus(block: Block) -> tuple[np.ndarray]:
@@ -47,19 +49,24 @@ def _count_surplus(block: Block) -> tuple[np.ndarray]:
     return (expected_counts(proba, block.weight)[0] - observed,)
 
 
+def judged_choices(block: Block, decision: Decision) -> Ranking:
+    """Choose, and drop the choices of which nobody knows whether they are right."""
+    chosen = replace(decision, excluded=block.excluded).choose(block.matrix)
+    if not block.unjudged:
+        return chosen
+    return chosen.kept(~find_hits(chosen, block.unjudged.listed).values)
+
+
 def _count_rule(
     block: Block, decision: Decision, expected_share: np.ndarray | None, both: bool
 ) -> tuple:
-    decision = replace(decision, excluded=block.excluded)
-    chosen = only_judged(decision.choose(block.matrix), block.unjudged)
+    chosen, n_labels = judged_choices(block, decision), block.Y.shape[1]
     hits = find_hits(chosen, block.Y, decision.n_jobs)
-    observed = counts = count_chosen(hits, block.weight, block.Y.shape[1])
+    observed = counts = count_chosen(hits, block.weight, n_labels)
     if expected_share is not None:
         # Counting twice and blending by label spares a look-up for each choice.
         credit = np.where(chosen.values >= 0, chosen.values, hits.values)
-        expected = count_chosen(
-            hits._replace(values=credit), block.weight, block.Y.shape[1]
-        )
+        expected = count_chosen(hits._replace(values=credit), block.weight, n_labels)
         counts = observed + expected_share * (expected - observed)
     return (counts, observed) if both else (counts,)
 
@@ -91,23 +98,24 @@ class TuningSample:
         damping: float = 0.0,
         has_truth: bool = True,
         is_known: np.ndarray | bool = False,
-        scale: np.ndarray | float = 1.0,
     ) -> None:
         self.blocks, self.decision = blocks, decision
-        self.positives, self.total = blocks.sum(_count_positives)
-        self.true_positives, self.has_truth = self.positives, has_truth
-        self.expected_share = None
+        positives, lost, total = blocks.sum(_count_rows)
+        self.total, self.has_truth, self.is_known = total, has_truth, is_known
+        self.scale = total / np.where(total - lost > 1e-9 * total, total - lost, total)
+        self.true_positives, self.expected_share = positives * self.scale, None
         # Without any true label, any shrinkage replaces all outcomes by probabilities.
         if shrinkage := shrinkage + (not has_truth):
-            self.expected_share = shrinkage / (shrinkage + self.positives)
+            self.expected_share = shrinkage / (shrinkage + positives)
             surplus = self.expected_share * blocks.sum(_count_surplus)[0]
-            self.positives = np.clip(self.positives + surplus, 0, self.total)
-        self.scale, self.damping = scale, damping * scale
-        self.positives = self.positives * scale
-        self.true_positives = self.true_positives * scale
-        self.is_new = (self.positives == 0) & np.logical_not(is_known)
-        if self.is_new.any():
-            self.is_new &= self.candidates == 0
+            positives = np.clip(positives + surplus, 0, total)
+        self.positives, self.damping = positives * self.scale, damping * self.scale
+
+    @cached_property
+    def is_new(self) -> np.ndarray:
+        """Which labels have neither a positive nor a candidate, and are not known."""
+        is_unseen = (self.positives == 0) & np.logical_not(self.is_known)
+        return is_unseen & (self.candidates == 0) if is_unseen.any() else is_unseen
 
     @cached_property
     def candidates(self) -> np.ndarray:
@@ -136,20 +144,23 @@ class TuningSample:
 
     def both_rates(self, coef: np.ndarray | None, is_damped: bool) -> np.ndarray:
         """Stack a rule's `rates` and those that are observed, without smoothing."""
-        counts, (tp, fp) = self._count(coef, True)
-        observed = (
-            complete_confusion(tp, fp, self.true_positives, self.total) / self.total
-        )
+        counts, seen = self._count(coef, True)
+        observed = self.observed(seen) / self.total
         plain = observed if self.has_truth else self._smoothed(counts, False)
         return np.array([self._smoothed(counts, is_damped), plain])
 
+    def observed(self, chosen: np.ndarray) -> np.ndarray:
+        """Return ``tp, fp, fn, tn`` of all rows, given ``tp, fp`` of the judged."""
+        tp, fp = chosen * self.scale
+        return complete_confusion(tp, fp, self.true_positives, self.total)
+
     def _count(self, coef: np.ndarray | None, both: bool) -> tuple:
         decision = replace(self.decision, coef=coef)
-        counts = self.blocks.sum(_count_rule, decision, self.expected_share, both)
-        return tuple(each * self.scale for each in counts)
+        return self.blocks.sum(_count_rule, decision, self.expected_share, both)
 
     def _smoothed(self, chosen: np.ndarray, is_damped: bool) -> np.ndarray:
-        counts = complete_confusion(chosen[0], chosen[1], self.positives, self.total)
+        tp, fp = chosen * self.scale
+        counts = complete_confusion(tp, fp, self.positives, self.total)
         counts[1:3] += self.damping * is_damped
         counts /= self.total + 2 * self.damping * is_damped
         return counts

@@ -1,6 +1,7 @@
 """The quantity to maximise, as a function of the whole confusion tensor."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._inputs.checks import check_k, check_number
 from ..objectives import Micro, get_objective
 from ..objectives._combined import MetricLike
-from ..objectives._objective import MeanOverLabels, trial_rates
+from ..objectives._objective import trial_rates
 
 
 class Utility:
@@ -23,20 +24,22 @@ class Utility:
     ) -> None:
         self.objective = objective = get_objective(metric)
         self.macro_weight = check_number(macro_weight, "macro_weight", 0, 1)
-        self.k = check_k(k, n_labels)
+        self.k, self.n_labels = check_k(k, n_labels), n_labels
         rates = np.repeat([[0.1], [0.2], [0.3], [0.4]], n_labels, axis=1)
         has_values = np.ndim(objective(*rates)) > 0
         self.is_per_label = objective._is_per_label(n_labels)
         if has_values and not self.is_per_label:
-            self.objective = MeanOverLabels(objective)
+            # Values that depend on other labels are differentiated as one number.
+            self.objective = get_objective(lambda *rates: np.mean(objective(*rates)))
         self(rates)
         self.gradient(rates)
 
     def __call__(self, rates: np.ndarray) -> float:
         return self._blend(rates[0].sum(), self.objective._value(rates))
 
-    def is_damped(self, n_labels: int) -> bool:
-        """Tell whether smoothing may add errors to each label.
+    @cached_property
+    def is_damped(self) -> bool:
+        """Whether smoothing may add errors to each label.
 
         A sum over labels needs none, and would get those of them all.
         """
@@ -44,8 +47,8 @@ class Utility:
             return False
         if self.is_per_label:
             return True
-        rates = trial_rates(n_labels)
-        even = np.repeat(rates.mean(axis=1, keepdims=True), n_labels, axis=1)
+        rates = trial_rates(self.n_labels)
+        even = np.repeat(rates.mean(axis=1, keepdims=True), self.n_labels, axis=1)
         return not np.isclose(self.objective(*rates), self.objective(*even), 1e-12, 0)
 
     def between(self, start: np.ndarray, end: np.ndarray) -> Callable[[float], float]:

@@ -5,12 +5,12 @@ honest, but triples its cost. So a fit passes at once if it holds up with its po
 luck taken off, and only a doubtful one is cross-validated. Both steps count real hits.
 """
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
 from .._inputs.label_matrix import as_row_counts
+from .._utils.warn import warn_caller
 from ..optimize._ascent import Stopping
 from ..optimize._bounds import Bound
 from ..optimize._confidence import Part, by_chance, jackknife
@@ -124,11 +124,9 @@ def _warn(losses: dict[float, tuple[float, float]]) -> None:
         f"{tuned:.4g} against {top_k:.4g} at macro_weight={weight:g}"
         for weight, (tuned, top_k) in losses.items()
     )
-    warnings.warn(
+    warn_caller(
         "On held-out rows, the tuned rule scored clearly below plain top-k of the "
         f"base's own probabilities ({cases}), so plain top-k is kept, without "
         "calibration. More rows or another base may help, as may the default "
-        "calibrate, smoothing and sampling.",
-        UserWarning,
-        stacklevel=6,
+        "calibrate, smoothing and sampling."
     )

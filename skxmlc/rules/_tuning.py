@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._core.block import Block
-from .._core.counting import count_confusion, find_hits, only_judged
+from .._core.counting import count_confusion, find_hits
 from .._core.decision import Decision
 from .._core.exclusion import without_excluded
 from .._core.training import Training
@@ -28,7 +28,7 @@ from ..optimize._bounds import Bound
 from ..optimize._confidence import Count, with_margins
 from ..optimize._constrained import TOLERANCE, Solution, solve
 from ..optimize._mixture import Mixture, RandomStream, draw_rules, hash_rows
-from ..optimize._sample import TuningSample
+from ..optimize._sample import TuningSample, judged_choices
 from ..optimize._utility import Utility
 from ..probability._calibration.calibrator import Calibrator
 from ..probability._calibration.fitting import calibrate_held_out, fit_and_calibrate
@@ -68,8 +68,7 @@ class Policy:
         Real draws are counted, since expected counts would overstate macro precision.
         """
         decision = self.decide(block.matrix, select_rows(draws, block.rows))
-        chosen = replace(decision, excluded=block.excluded).choose(block.matrix)
-        hits = find_hits(only_judged(chosen, block.unjudged), block.Y)
+        hits = find_hits(judged_choices(block, decision), block.Y)
         return count_confusion(hits, block.Y, block.weight)
 
 
@@ -112,15 +111,10 @@ class Tuner:
         if self.calibrate:
             how = data.target.multiclass, self.decision.n_jobs
             calibrator, calibrated = fit_and_calibrate(held_out, *how)
-        positives = label_counts(
-            without_excluded(data.target.Y, data.excluded), data.weight
-        )
+        Y = without_excluded(data.target.Y, data.excluded)
+        is_known = label_counts(Y, data.weight) > 0
         sample = TuningSample(
-            calibrated.blocks,
-            self.decision,
-            *self.smoothing,
-            is_known=positives > 0,
-            scale=self._scale(held_out),
+            calibrated.blocks, self.decision, *self.smoothing, is_known=is_known
         )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         deal, tuned = partial(deal_rows, held_out, data, seed=0), []
@@ -176,18 +170,11 @@ class Tuner:
             )
         if first.sampling == "independent":
             draws = RandomStream(first.seed).random(len(self.data))
-        counts = np.array(held_out.blocks.sum(_count_each, policies, draws))
-        further = counts[:, :3] * (self._scale(held_out) - 1)
-        counts[:, :3] += further
-        counts[:, 3] = np.maximum(counts[:, 3] - further.sum(axis=1), 0)
-        return counts
-
-    def _scale(self, held_out: HeldOut) -> np.ndarray | float:
-        """Return, for each label, how many rows each of its judged ones stands for."""
+        counts = held_out.blocks.sum(_count_each, policies, draws)
         if not self.data.unjudged:
-            return 1.0
-        total, lost = held_out.blocks.sum(_count_unjudged)
-        return total / np.where(total - lost > 1e-9 * total, total - lost, total)
+            return np.array(counts)
+        rows = TuningSample(held_out.blocks, self.decision)
+        return np.array([rows.observed(each[:2]) for each in counts])
 
     def unfit_samplings(self, policy: Policy, held_out: HeldOut) -> tuple[str, ...]:
         """Refuse a policy that misses a bound; else list the samplings that would."""
@@ -208,11 +195,6 @@ class Tuner:
                 if (bound.slack(counts / total) < -chance).any():
                     unfit.append(sampling)
         return tuple(dict.fromkeys(unfit))
-
-
-def _count_unjudged(block: Block) -> tuple[float, np.ndarray]:
-    assert block.unjudged is not None
-    return block.weight.sum(), label_counts(block.unjudged.listed, block.weight)
 
 
 def _count_each(

@@ -50,6 +50,6 @@ def test_the_cases_hold_every_class_that_can_be_saved():
     cases = build()
     held = {cls for cls, _ in layout([saved for saved, _ in cases.values()])}
     covered = {base.__name__.lstrip("_") for cls in held for base in cls.__mro__}
-    # The first two wrap a user's code. Classes of doctests are in no module.
-    unsaved = {"Function", "MeanOverLabels", "RootOfHits"}
+    # The first wraps a user's code. Classes of doctests are in no module.
+    unsaved = {"Function", "RootOfHits"}
     assert set(persistence._CLASSES) - covered <= unsaved
