@@ -66,10 +66,6 @@ class Decision:
     priors: np.ndarray | None = None
     excluded: Exclusion | None = None
 
-    @property
-    def _abstains(self) -> bool:
-        return self.at_most or self.min_proba is not None
-
     def choose(self, proba: Any, marginals: Any = None) -> Ranking:
         """Return each row's labels, best first, with their values in `proba`.
 
@@ -120,7 +116,7 @@ class Decision:
         scores = with_values(proba, gains)
         if not sparse.issparse(proba):
             return scores
-        if self._abstains:
+        if self.at_most or self.min_proba is not None:
             return keep_entries(scores, gains > -np.inf)
         # A copy in either case, since the indices may be the caller's.
         return self._filled(

@@ -82,3 +82,8 @@ def listed(constraints: Constraints) -> list[Constraint]:
     if isinstance(constraints, Collection):
         return list(constraints)
     return [] if constraints is None else [constraints]
+
+
+def has_constraint(value: Constraints) -> bool:
+    """Tell whether a value is meant as a `constraints` parameter."""
+    return any(isinstance(each, Constraint) for each in listed(value))

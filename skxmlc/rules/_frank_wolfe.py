@@ -25,7 +25,7 @@ from .._utils.types import (
     Seed,
 )
 from ..objectives._combined import MetricLike
-from ..objectives._constraints import Constraint, Constraints, listed
+from ..objectives._constraints import Constraints, has_constraint
 from ..optimize._ascent import Stopping
 from ..optimize._bounds import read_constraints
 from ..optimize._mixture import RandomStream
@@ -36,7 +36,7 @@ from ..probability._cross_fit import hold_out
 from ..probability._held_out import HeldOut
 from ._guard import tune_or_keep_top_k
 from ._rule import Rule
-from ._tuning import SAMPLINGS, Policy, Tuner, measure, rule_weights
+from ._tuning import SAMPLINGS, Policy, Tuner, measure
 
 
 @with_shared_docs
@@ -220,12 +220,8 @@ class FrankWolfeMacroClassifier(Rule):
     def _hold_out(self, fitter: BaseFitter, data: Training) -> tuple[Tuner, HeldOut]:
         """Check the parameters, then fit the base."""
         Utility(self.metric, self.macro_weight, self._k, len(self.classes_))
-        self._order = self._read_order(FrankWolfeMacroClassifier)
-        constraints = getattr(self, "constraints", None)
-        if type(self) is not FrankWolfeMacroClassifier and not any(
-            isinstance(each, Constraint) for each in listed(constraints)
-        ):
-            constraints = None  # A subclass may mean something else by that name.
+        self._order = self._read_order()
+        constraints = self._read_added("constraints", None, has_constraint)
         self._at_most = is_at_most(self.budget)
         if self._at_most:
             self._refuse_abstaining_on_classes("budget='at_most'")
@@ -267,8 +263,8 @@ class FrankWolfeMacroClassifier(Rule):
                 "the constraints, which need a mixture. Use sampling='independent'."
             )
         decision = self._decision(request, self.mixture_.coef)
-        weights = rule_weights(self.mixture_, self.best_rule_, self.sampling)
-        return Policy(decision, self._calibrator, weights, self.sampling, self._seed)
+        draw = self.mixture_.weights, self.best_rule_, self.sampling, self._seed
+        return Policy(decision, self._calibrator, *draw)
 
     def _draw(self, n_rows: int) -> np.ndarray | None:
         sampling = check_option(self.sampling, "sampling", SAMPLINGS)
@@ -298,7 +294,7 @@ class FrankWolfeMacroClassifier(Rule):
 
     def _inclusion(self, X: Samples, request: Request) -> CSR:
         proba = self._proba(self.base_, X, request)[1]
-        total, weights = sparse.csr_array(proba.shape), self._policy().weights
+        total, weights = sparse.csr_array(proba.shape), self._policy().chances
         for r in np.flatnonzero(weights):
             decision = self._decision(request, self.mixture_.coef[r : r + 1])
             chosen = decision.choose(proba).indicator(proba.shape[1], np.int64)

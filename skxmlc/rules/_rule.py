@@ -76,11 +76,16 @@ class Rule(Wrapper, Ranker):
         if value is not default or not hasattr(self, name):
             setattr(self, name, value)
 
-    def _read_order(self, owner: type["Rule"]) -> str:
-        """Validate `order`, unless a subclass of `owner` gives it another meaning."""
-        order = getattr(self, "order", "rule")
-        if type(self) is not owner and not (isinstance(order, str) and order in ORDERS):
-            return "rule"
+    def _read_added(self, name: str, default: Any, is_ours: Callable) -> Any:
+        """Return such a parameter, unless a subclass gives it another meaning."""
+        value = getattr(self, name, default)
+        is_subclass = Rule not in type(self).__bases__
+        return default if is_subclass and not is_ours(value) else value
+
+    def _read_order(self) -> str:
+        order = self._read_added(
+            "order", "rule", lambda v: isinstance(v, str) and v in ORDERS
+        )
         return check_option(order, "order", ORDERS)
 
     def _remember_rows(self, data: Training) -> None:

@@ -101,7 +101,7 @@ class TopKClassifier(Rule):
         self._set_added("order", order, "rule")
 
     def _fit(self, fitter: BaseFitter, data: Training) -> None:
-        self._order, self._min_proba = self._read_order(TopKClassifier), None
+        self._order, self._min_proba = self._read_order(), None
         if self.min_proba is not None:
             self._min_proba = check_number(self.min_proba, "min_proba", 0, 1)
             self._refuse_abstaining_on_classes("min_proba")

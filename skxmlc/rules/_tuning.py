@@ -27,7 +27,7 @@ from ..optimize._ascent import Stopping
 from ..optimize._bounds import Bound
 from ..optimize._confidence import Count, with_margins
 from ..optimize._constrained import TOLERANCE, Solution, solve
-from ..optimize._mixture import Mixture, RandomStream, draw_rules, hash_rows
+from ..optimize._mixture import RandomStream, draw_rules, hash_rows
 from ..optimize._sample import TuningSample, judged_choices
 from ..optimize._utility import Utility
 from ..probability._calibration.calibrator import Calibrator
@@ -41,26 +41,34 @@ SAMPLINGS = ("hash", "independent", "deterministic")
 class Policy:
     """How a base's probabilities become labels: calibrate, draw a rule, and apply it.
 
-    `decision` holds the rules, `weights` the chance of each, and `solution` the
-    search that found them.
+    `decision` holds the rules, `weights` the mixture's share of each, and `solution`
+    the search that found them.
     """
 
     decision: Decision
     calibrator: Calibrator | None = None
     weights: np.ndarray = field(default_factory=lambda: np.ones(1))
+    best_rule: int = 0
     sampling: str = "hash"
     seed: int = 0
     solution: Solution | None = None
+
+    @property
+    def chances(self) -> np.ndarray:
+        """The probability with which `sampling` gives a row each rule."""
+        if check_option(self.sampling, "sampling", SAMPLINGS) == "deterministic":
+            return 1.0 * (np.arange(len(self.weights)) == self.best_rule)
+        return self.weights
 
     def decide(self, proba: Matrix, draws: np.ndarray | None) -> Decision:
         """Give each row of calibrated probabilities a rule, by its draw or its hash."""
         if len(self.weights) == 1:
             return self.decision
-        if np.count_nonzero(self.weights) == 1:
+        if np.count_nonzero(chances := self.chances) == 1:
             draws = np.zeros(proba.shape[0])
         elif draws is None or self.sampling == "hash":
             draws = hash_rows(proba, self.seed, self.decision.n_jobs)
-        return replace(self.decision, row_rules=draw_rules(self.weights, draws))
+        return replace(self.decision, row_rules=draw_rules(chances, draws))
 
     def count(self, block: Block, draws: np.ndarray | None) -> np.ndarray:
         """Return ``tp, fp, fn, tn`` on a block that is calibrated already.
@@ -70,13 +78,6 @@ class Policy:
         decision = self.decide(block.matrix, select_rows(draws, block.rows))
         hits = find_hits(judged_choices(block, decision), block.Y)
         return count_confusion(hits, block.Y, block.weight)
-
-
-def rule_weights(mixture: Mixture, best_rule: int, sampling: str) -> np.ndarray:
-    """Return the probability with which `sampling` gives a row each rule."""
-    if check_option(sampling, "sampling", SAMPLINGS) == "deterministic":
-        return 1.0 * (np.arange(len(mixture)) == best_rule)
-    return mixture.weights
 
 
 @dataclass(frozen=True)
@@ -122,9 +123,9 @@ class Tuner:
             try_out = partial(self._try_out, held_out, weight, seed)
             bounds = with_margins(self.bounds, deal, try_out)
             found = solve(self.utility(weight), bounds, sample, self.stopping)
-            weights = rule_weights(found.result.mixture, found.best_rule, self.sampling)
             rules = replace(self.decision, coef=found.result.mixture.coef)
-            tuned.append(Policy(rules, calibrator, weights, self.sampling, seed, found))
+            draw = found.result.mixture.weights, found.best_rule, self.sampling, seed
+            tuned.append(Policy(rules, calibrator, *draw, found))
         return tuned, calibrated
 
     def _try_out(
@@ -184,12 +185,11 @@ class Tuner:
             return ()
         found.require_bounds()
         for sampling in "hash", "deterministic":
-            weights = rule_weights(found.result.mixture, found.best_rule, sampling)
-            drawn = replace(policy, weights=weights, sampling=sampling)
+            drawn = replace(policy, sampling=sampling)
             (counts,) = self.count([drawn], held_out)
             total = counts[:, 0].sum()
             # Draws miss a bound by chance, but identical rows all have the same hash.
-            n_errors = 6 * (np.count_nonzero(weights) > 1)
+            n_errors = 6 * (np.count_nonzero(drawn.chances) > 1)
             for bound in found.bounds:
                 chance = n_errors / np.sqrt(total * bound.size) + TOLERANCE
                 if (bound.slack(counts / total) < -chance).any():
