@@ -17,7 +17,7 @@ from .._inputs.checks import check_k, check_number, check_option, check_probabil
 from .._kernels.ascent import COVERAGE, LabelCounts, Terms, confusion
 from .._kernels.rows import Rows
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..objectives import Micro, Objective, get_objective
 from ..objectives._combined import NAMED, MetricLike
@@ -26,6 +26,7 @@ from ._ascent import Stopping
 from ._batch_sweeps import CompiledSweeps, NumPySweeps, Slots, sweeps_for
 from ._bounds import read_constraints
 from ._caps import assign, fill, read_caps
+from ._mixture import Mixture
 from ._utility import Utility, check_finite
 
 _COVERAGE = "label_coverage"
@@ -33,7 +34,7 @@ _COVERAGE = "label_coverage"
 _ROUNDING = 1e-14
 
 
-@with_shared_docs
+@documented_like(Mixture.predict)
 def predict_batch(
     proba: MatrixLike,
     *,
@@ -63,8 +64,6 @@ def predict_batch(
     proba : {array-like, sparse matrix} of shape (n_samples, n_labels)
         Calibrated probabilities. A sparse row chooses among its stored entries, zeros
         included; all other labels have probability 0 there.
-    k : int
-        The number of labels per row.
     metric : str, Objective or callable, default="f1"
         Whatever :func:`skxmlc.objectives.get_objective` takes, or "label_coverage":
         the share of labels with at least one hit. Built-in objectives are compiled.
@@ -87,16 +86,10 @@ def predict_batch(
         do better.
     random_state : int, RandomState instance or None, default=None
         Seeds the starts and the order of the rows.
-    {exclude}
     constraints : list of Exposure, default=None
         Hard caps: no label gets more than ``floor(at_most * n_samples)`` rows. A row
         whose candidates are all taken is filled with labels that have room. Floors and
         bounds on a sum of labels are refused.
-
-    Returns
-    -------
-    y_pred : {ndarray, sparse matrix} of shape (n_samples, n_labels)
-        A 0/1 matrix; CSR if `proba` is sparse.
 
     See Also
     --------

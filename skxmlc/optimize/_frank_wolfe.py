@@ -19,6 +19,7 @@ from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import as_row_counts, check_label_matrix, label_counts
 from .._inputs.names import column_names
 from .._inputs.target import Target
+from .._utils.docs import documented_like
 from .._utils.types import CSR, Labels, MatrixLike, Weights
 from ..objectives._combined import MetricLike
 from ..objectives._constraints import Constraints
@@ -31,6 +32,7 @@ from ._sample import TuningSample, check_smoothing
 from ._utility import Utility
 
 
+@documented_like(Mixture.predict)
 def frank_wolfe(
     proba: MatrixLike,
     y_true: Labels | None,
@@ -61,8 +63,6 @@ def frank_wolfe(
         The true labels, as 0 and 1. If `proba` is a data frame, they may also be tags
         or a frame, which are matched to its columns by name. With None the counts are
         those expected under `proba`, which gives the optimum for that population.
-    k : int
-        The number of labels per row.
     metric : str, Objective or callable, default="f1"
         See :func:`skxmlc.objectives.get_objective`.
     macro_weight : float, default=1.0
@@ -78,8 +78,6 @@ def frank_wolfe(
         The most iterations to run.
     tol : float, default=1e-6
         Stop when an iteration gains no more than this.
-    n_jobs : int, default=None
-        Number of threads. None means 1, and -1 means all cores.
     verbose : int, default=0
         If positive, print a line per iteration.
     constraints : list of AtLeast and Exposure, default=None

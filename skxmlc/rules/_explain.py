@@ -12,6 +12,7 @@ from .._inputs.checks import check_number
 from .._inputs.features import as_rows
 from .._inputs.names import as_list, column_names
 from .._inputs.tensors import from_tensor
+from .._utils.docs import documented_like
 from .._utils.pipelines import unwrap
 from .._utils.rows import row_ranges, rows_per_block, stack_rows
 from .._utils.sparse import to_dense
@@ -25,6 +26,7 @@ from ._rule import Rule
 Removals = tuple[list[Hashable], Iterator[Samples]]
 
 
+@documented_like(ranked_labels)
 def explain_labels(
     model: Estimator, X: Samples, *, k: int | None = None, n_terms: int = 5
 ) -> list[dict[Hashable, list[tuple[Hashable, float]]]]:
@@ -36,12 +38,8 @@ def explain_labels(
 
     Parameters
     ----------
-    model : estimator
-        A fitted rule, or a fitted Pipeline or search around one.
     X : sequence of str, or {array-like, sparse matrix} of shape (n_samples, n_features)
         Whichever `model` takes. Features go by a frame's names, or else by number.
-    k : int, default=None
-        The number of labels per row, by default the fitted one.
     n_terms : int, default=5
         The most terms to list for a label. Only those that lower it are listed.
 

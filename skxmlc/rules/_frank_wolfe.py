@@ -11,7 +11,7 @@ from .._core.ranking import Ranking
 from .._core.request import Request
 from .._core.training import Training
 from .._inputs.checks import check_flag, check_option
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like, with_shared_docs
 from .._utils.rows import count_rows, stack_rows
 from .._utils.types import (
     CSR,
@@ -273,13 +273,9 @@ class FrankWolfeMacroClassifier(Rule):
     def _decide(self, proba: Matrix, request: Request) -> Decision:
         return self._policy(request).decide(proba, request.draws)
 
+    @documented_like(Rule.decision_function)
     def inclusion_proba(self, X: Samples, *, exclude: LabelLists = None) -> Matrix:
         """Compute the probability, over the draw of a rule, of predicting each label.
-
-        Parameters
-        ----------
-        {X}
-        {exclude}
 
         Returns
         -------
