@@ -16,7 +16,12 @@ from .._inputs.checks import (
     check_sample_weight,
 )
 from .._inputs.frames import check_row_order, check_scores
-from .._inputs.label_matrix import as_row_counts, check_label_matrix, label_counts
+from .._inputs.label_matrix import (
+    as_row_counts,
+    check_label_matrix,
+    frequencies,
+    label_counts,
+)
 from .._inputs.names import column_names
 from .._inputs.target import Target
 from .._utils.docs import documented_like
@@ -108,8 +113,10 @@ def frank_wolfe(
     blocks = Block.of(proba, Y, weight).split().map(_checked, n_jobs).threaded(n_jobs)
     amounts = check_smoothing(smoothing)
     sample = TuningSample(blocks, decision, *amounts, has_truth=y_true is not None)
-    positives = sample.positives if y_true is None else label_counts(Y, weight)
-    sample.decision = replace(decision, fallback=most_frequent(positives, utility.k))
+    priors = sample.positives
+    if y_true is not None:
+        priors = frequencies(label_counts(Y, weight), weight.sum())
+    sample.decision = replace(decision, fallback=most_frequent(priors, utility.k))
 
     def deal(n_parts: int) -> np.ndarray:
         if y_true is None:

@@ -108,6 +108,21 @@ def test_the_guard_keeps_top_k_only_within_the_constraints(monkeypatch):
     np.testing.assert_allclose(model.constraint_values_[0], plain.mean(axis=0))
 
 
+@pytest.mark.parametrize("fit", [FrankWolfeMacroClassifier.fit, tradeoff_path])
+def test_the_guard_warns_in_the_name_of_the_caller(fit, monkeypatch):
+    monkeypatch.setattr(_guard, "_is_doubtful", lambda *_: True)
+    monkeypatch.setattr(_guard, "_clear_losses", lambda *_: {1.0: (0.1, 0.2)})
+    with pytest.warns(UserWarning, match="plain top-k is kept") as caught:
+        fit(rule(max_iter=1, calibrate=False), ETA, Y)
+    assert caught[0].filename == __file__
+
+
+def test_each_mention_of_a_constraint_has_one_value():
+    both = Exposure(at_least=0, at_most=1, labels=[0, 1])
+    values = rule(both, both, max_iter=1).fit(ETA, Y).constraint_values_
+    assert np.shape(values) == (2, 2)
+
+
 @pytest.mark.parametrize("relative", [False, True])
 def test_confidence_leaves_a_margin(relative):
     how = {"macro_weight": 1} if relative else {"macro_weight": 0, "budget": "at_most"}
