@@ -25,6 +25,11 @@ def is_dask_array(matrix: object) -> bool:
     return isinstance(matrix, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
+def has_sparse_rows(matrix: Any) -> bool:
+    """Tell a sparse matrix, or a Dask array of them, without computing a block."""
+    return sparse.issparse(matrix._meta if is_dask_array(matrix) else matrix)
+
+
 def is_out_of_core(matrix: Any) -> bool:
     """Tell whether a matrix must be visited a block of rows at a time."""
     is_csr = sparse.issparse(matrix) and matrix.format == "csr"

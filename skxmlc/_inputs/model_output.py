@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
+from sklearn.multiclass import OneVsRestClassifier
 
 from .._utils.pipelines import unwrap
 from .._utils.types import Estimator, Samples
@@ -19,6 +20,27 @@ def squash(margins: np.ndarray) -> np.ndarray:
     This is close to a hinge loss's link near 0, and keeps huge margins apart.
     """
     return expit(3 * np.arcsinh(margins))
+
+
+def offers(model: Estimator, method: str) -> bool:
+    """Tell whether a fitted model has a method that works."""
+    # One-vs-rest claims every method if its first label is constant, so ask its base.
+    if isinstance(classifier := unwrap(model).classifier, OneVsRestClassifier):
+        return hasattr(classifier.estimator, method)
+    return hasattr(model, method)
+
+
+def label_margins(model: Estimator, X: Samples) -> Any:
+    """Return ``decision_function``, with constant labels at either extreme.
+
+    One-vs-rest fits no model to these, and reports 0 or 1 as if it were a margin.
+    """
+    margins, inner = model.decision_function(X), unwrap(model).classifier
+    if not isinstance(inner, OneVsRestClassifier) or margins.ndim == 1:
+        return margins
+    constant = [not isinstance(e, type(inner.estimator)) for e in inner.estimators_]
+    extreme = np.finfo(np.float64).max
+    return np.where(constant, np.where(margins > 0, extreme, -extreme), margins)
 
 
 def class_probabilities(model: Estimator, X: Samples) -> Any:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.exclusion import Exclusion
@@ -17,7 +16,7 @@ from .._execution.out_of_core import is_out_of_core
 from .._inputs.checks import check_floats, check_k, check_same_rows
 from .._inputs.features import as_rows
 from .._inputs.masks import without_mask
-from .._inputs.model_output import marginal_probabilities
+from .._inputs.model_output import label_margins, marginal_probabilities, offers
 from .._inputs.scored import check_same_labels, truth_for
 from .._inputs.target import Target
 from .._utils.pipelines import transform, unwrap
@@ -70,12 +69,9 @@ def _scores(model: Estimator, X: Samples, excluded: Exclusion | None) -> Any:
     """Return one column per label or class."""
     classifier = unwrap(model).classifier
     is_rule = isinstance(classifier, Ranker)
-    # One-vs-rest claims every method if its first label is constant, so ask its base.
-    is_one_vs_rest = isinstance(classifier, OneVsRestClassifier)
-    base = classifier.estimator if is_one_vs_rest else classifier
-    if not is_rule and hasattr(base, "predict_proba"):
+    if not is_rule and offers(model, "predict_proba"):
         return marginal_probabilities(model, X)
-    if not hasattr(base, "decision_function"):
+    if not offers(model, "decision_function"):
         raise TypeError(
             f"{type(classifier).__name__} has neither predict_proba nor "
             "decision_function, so it cannot rank labels. Use a classifier that has."
@@ -85,21 +81,11 @@ def _scores(model: Estimator, X: Samples, excluded: Exclusion | None) -> Any:
         X = transform(unwrap(model).transformers, X)
         scores = classifier.decision_function(X, exclude=excluded)
     else:
-        scores = model.decision_function(X)
+        scores = label_margins(model, X)
     if not sparse.issparse(scores) and np.ndim(scores) == 1:
         # Class 1's lead over class 0, which may be infinite.
         return np.minimum(np.column_stack([-scores, scores]), 0)
-    return _pin_constant_labels(classifier, scores) if is_one_vs_rest else scores
-
-
-def _pin_constant_labels(model: OneVsRestClassifier, margins: np.ndarray) -> np.ndarray:
-    """Rank a label that was never true last, and one that always was first.
-
-    One-vs-rest fits no model to these, and reports 0 or 1 as if it were a margin.
-    """
-    constant = [not isinstance(e, type(model.estimator)) for e in model.estimators_]
-    extreme = np.finfo(np.float64).max
-    return np.where(constant, np.where(margins > 0, extreme, -extreme), margins)
+    return scores
 
 
 def true_labels(

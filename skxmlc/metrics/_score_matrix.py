@@ -5,6 +5,7 @@ from scipy import sparse
 
 from .._core.ranking import Ranking, rank
 from .._execution.blocks import split_matrix
+from .._execution.out_of_core import has_sparse_rows
 from .._inputs.checks import as_lazy_matrix, as_matrix, canonical_csr, check_floats
 from .._inputs.label_matrix import check_label_matrix
 from .._inputs.masks import without_mask
@@ -70,7 +71,7 @@ def _rank(scores: Matrix, k: int, n_jobs: int | None) -> Ranking:
 def _warn_of_column_numbers(scores: Matrix) -> None:
     """Warn if each row is an order of the columns, as ``argsort`` gives."""
     n_labels = scores.shape[1]
-    if sparse.issparse(getattr(scores, "_meta", scores)) or n_labels < 3:
+    if has_sparse_rows(scores) or n_labels < 3:
         return
     # Counting from 1 is suspect too, if there are too many labels for grades.
     for n_rows in 1, _ROWS_TO_INSPECT:

@@ -16,7 +16,7 @@ from .._inputs.checks import (
 )
 from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import label_counts
-from .._inputs.model_output import marginal_probabilities
+from .._inputs.model_output import marginal_probabilities, offers
 from .._inputs.scored import check_same_labels
 from .._inputs.target import Target
 from .._utils.docs import documented_like
@@ -102,7 +102,7 @@ class ReliabilityDisplay(Display):
         """
         check_drawing(ax)
         truth, n_known, training = true_labels(estimator, X, y, y_train)
-        if not hasattr(estimator, "predict_proba"):
+        if not offers(estimator, "predict_proba"):
             raise TypeError(
                 f"{type(unwrap(estimator).classifier).__name__} has no predict_proba. "
                 "Wrap it in CalibratedMultilabelClassifier to get probabilities."

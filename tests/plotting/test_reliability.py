@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.multiclass import OneVsRestClassifier
 
 from skxmlc import LabelTreeClassifier, TopKClassifier
 from skxmlc.plotting import ReliabilityDisplay
@@ -94,6 +95,14 @@ def test_margins_are_refused(data):
         ReliabilityDisplay.from_estimator(ridge, data.X, data.Y)
     with pytest.raises(ValueError, match="y_prob must hold probabilities"):
         ReliabilityDisplay.from_predictions(data.Y, ridge.decision_function(data.X))
+
+
+@pytest.mark.filterwarnings("ignore:Label .* is present in all training examples")
+def test_margins_are_refused_behind_a_constant_first_label(data):
+    Y = data.Y * (np.arange(data.Y.shape[1]) > 0)
+    model = OneVsRestClassifier(RidgeClassifier()).fit(data.X, Y)
+    with pytest.raises(TypeError, match="OneVsRestClassifier has no predict_proba"):
+        ReliabilityDisplay.from_estimator(model, data.X, Y)
 
 
 def test_bad_input(data):

@@ -12,6 +12,7 @@ from sklearn import config_context, get_config
 from ..._core.request import Request
 from ..._core.training import Training
 from ..._execution.executor import map_blocks
+from ..._execution.out_of_core import has_sparse_rows
 from ..._execution.threads import map_threads, thread_count
 from ..._inputs.checks import check_probabilities
 from ..._inputs.features import in_column_order
@@ -134,7 +135,7 @@ class BaseAdapter(Saveable):
         if count_rows(X) == 0:
             raise ValueError("X has 0 samples, but at least one is needed.")
         width, is_ready = len(self.constants), self.is_precomputed
-        if is_ready and sparse.issparse(getattr(X, "_meta", X)):
+        if is_ready and has_sparse_rows(X):
             width = 0
         elif self._gives_candidates:
             width = min(width, 256)
