@@ -18,6 +18,8 @@ from ._tally import Tally
 # The lines of a report that come from the labels' counts.
 _PER_LABEL = "macro_precision", "macro_recall", "macro_f1", "label_coverage"
 
+GROUPS = "head", "torso", "tail"
+
 
 class Report(ResultTable):
     """The result of :func:`report_at_k`: ``report[metric][k]``, printed as a table.
@@ -119,10 +121,8 @@ def tabulate(
 ) -> Report:
     """Report on some columns' sums. `truth` only has to say what the labels are."""
     counts = tally.positives if y_train is None else training_counts(truth, y_train)
-    groups = {
-        name: np.intersect1d(group, columns, assume_unique=True)
-        for name, group in frequency_groups(counts, truth.n_labels).items()
-    }
+    group_of = frequency_groups(counts, truth.n_labels)[columns]
+    groups = {name: np.sort(columns[group_of == i]) for i, name in enumerate(GROUPS)}
     report = Report()
     report.groups = {
         name: truth.classes[group] if truth.form == "tags" else group
@@ -175,11 +175,9 @@ def training_counts(truth: Target, y_train: Labels | Target) -> np.ndarray:
     return counts
 
 
-def frequency_groups(counts: np.ndarray, n_labels: int) -> dict[str, np.ndarray]:
-    """Group labels by the share of occurrences that more frequent labels hold."""
+def frequency_groups(counts: np.ndarray, n_labels: int) -> np.ndarray:
+    """Place labels in `GROUPS` by the share of occurrences that commoner ones hold."""
     descending = np.sort(counts)[::-1]
     running = np.append(0.0, np.cumsum(descending))
     ahead = running[np.searchsorted(-descending, -counts[:n_labels])]
-    third = np.digitize(3 * ahead, [running[-1], 2 * running[-1]])
-    names = "head", "torso", "tail"
-    return {name: np.flatnonzero(third == i) for i, name in enumerate(names)}
+    return np.digitize(3 * ahead, [running[-1], 2 * running[-1]])

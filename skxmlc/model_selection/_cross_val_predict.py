@@ -1,7 +1,7 @@
 """Predictions for each row, from the model of the fold that left it out."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -158,18 +158,10 @@ def _per_label(
 ) -> Iterator[np.ndarray]:
     """Join the matrices, with a column per outcome, that forests give per label."""
     for j, column in enumerate(np.asarray(y).T):
-        outcomes = np.unique(column)
-        yield stack_rows(
-            [
-                _moved(
-                    block[j],
-                    outcomes.searchsorted(model.classes_[j]),
-                    len(outcomes),
-                    unseen,
-                )
-                for block, model in zip(blocks, models, strict=True)
-            ]
-        )
+        parts = [block[j] for block in blocks]
+        outcomes = [model.classes_[j] for model in models]
+        move = partial(_moved, everyone=np.unique(column), unseen=unseen)
+        yield stack_rows([*map(move, parts, outcomes)])
 
 
 def _in_same_columns(
@@ -186,13 +178,14 @@ def _in_same_columns(
     if all(np.array_equal(names, named[0]) for names in named):
         return blocks
     everyone = reduce(joined_names, named, tags.classes)
-    return [
-        _moved(block, find_names(names, everyone), len(everyone), unseen)
-        for block, names in zip(blocks, named, strict=True)
-    ]
+    return [*map(partial(_moved, everyone=everyone, unseen=unseen), blocks, named)]
 
 
-def _moved(block: Matrix, columns: np.ndarray, n_columns: int, unseen: float) -> Matrix:
+def _moved(
+    block: Matrix, own: np.ndarray, everyone: np.ndarray, unseen: float
+) -> Matrix:
+    """Move scores from the columns of a fold's `own` labels to those of all."""
+    columns, n_columns = find_names(own, everyone), len(everyone)
     if sparse.issparse(block):
         return move_columns(sparse.csr_array(block), columns, n_columns)
     if block.ndim == 1:

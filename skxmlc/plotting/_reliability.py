@@ -8,12 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._execution.executor import map_blocks
-from .._inputs.checks import (
-    check_floats,
-    check_number,
-    check_probabilities,
-    check_sample_weight,
-)
+from .._inputs.checks import check_number, check_probabilities, check_sample_weight
 from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import label_counts
 from .._inputs.model_output import marginal_probabilities, offers
@@ -25,7 +20,7 @@ from .._utils.sparse import entry_rows, move_columns
 from .._utils.types import CSR, Estimator, Labels, Matrix, MatrixLike, Samples, Weights
 from ..metrics._arguments import beside_matrix
 from ..metrics._model_scores import true_labels
-from ..metrics._report import frequency_groups, label_frequencies
+from ..metrics._report import GROUPS, frequency_groups, label_frequencies
 from ._drawing import AxesOrNew, Display, LineStyle, check_drawing
 
 _MARKERS = {"head": "o", "torso": "s", "tail": "^"}
@@ -203,9 +198,9 @@ def _square(x: np.ndarray) -> np.ndarray:
 
 def _predict(estimator: Estimator, n_labels: int, X: Samples) -> Matrix:
     name = "The estimator's predict_proba"
-    proba = check_floats(marginal_probabilities(estimator, X), name)
+    proba = check_probabilities(marginal_probabilities(estimator, X), name)
     check_same_labels("y", n_labels, proba.shape[1])
-    return check_probabilities(proba, name)
+    return proba
 
 
 def _measure(
@@ -224,11 +219,9 @@ def _measure(
     Y = truth.Y
     n_bins = check_number(n_bins, "n_bins", 1, integer=True)
     weight = check_sample_weight(sample_weight, Y.shape[0])
-    groups = frequency_groups(label_frequencies(truth, y_train, weight), Y.shape[1])
-    groups = {name: labels for name, labels in groups.items() if len(labels)}
-    group_of = np.empty(Y.shape[1], np.intp)
-    for i, labels in enumerate(groups.values()):
-        group_of[labels] = i
+    thirds = frequency_groups(label_frequencies(truth, y_train, weight), Y.shape[1])
+    used, group_of = np.unique(thirds, return_inverse=True)
+    groups = [GROUPS[i] for i in used]
 
     def sum_bins(X: Samples, Y: CSR, weight: np.ndarray) -> np.ndarray:
         proba = sparse.csr_array(predict(X) if predict else X)

@@ -66,6 +66,15 @@ def test_a_tag_that_a_fold_lacks_keeps_its_column(model):
     assert_allclose(found[:20, 1:], dense(first))
 
 
+def test_an_outcome_that_a_fold_lacks_keeps_its_column():
+    y = np.column_stack([np.arange(60) > 0, Y])
+    model = KNeighborsClassifier()
+    found = cross_val_predict(model, X, y, cv=3, method="predict_proba")
+    assert_array_equal(found[0][:20], [[0, 1]] * 20)
+    expected = sk.cross_val_predict(model, X, Y, cv=3, method="predict_proba")
+    assert_allclose(found[1:], expected)
+
+
 def test_rows_must_be_held_out_once():
     with pytest.raises(ValueError, match="partitions"):
         cross_val_predict(RULE, X, TAGS, cv=sk.ShuffleSplit(2))
