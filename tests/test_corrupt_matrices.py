@@ -69,6 +69,8 @@ ENTRIES = {
     "tree_predict": lambda bad: fitted().estimator_.predict(bad),
     "y": lambda bad: TopKClassifier().fit(GOOD, bad),
     "predict": lambda bad: fitted(LogisticRegression()).predict(bad),
+    "predict_tree": lambda bad: fitted().predict(bad),
+    "predict_steps": lambda bad: fitted(scaled(LabelTreeClassifier())).predict(bad),
     "predict_precomputed": lambda bad: fitted(GIVEN).predict(bad),
     "ranked_labels": lambda bad: ranked_labels(
         scaled(TopKClassifier()).fit(GOOD, GOOD), bad
@@ -97,6 +99,14 @@ def test_every_entry_point_refuses_every_format(call):
     for damage in DAMAGE:
         with pytest.raises(ValueError, match="corrupt sparse matrix"):
             call(spoil(*damage))
+
+
+def test_rows_are_checked_before_they_are_cut_into_blocks(monkeypatch):
+    model = fitted()
+    monkeypatch.setattr("skxmlc._utils.rows._CELLS_PER_BLOCK", 6)
+    for damage in DAMAGE:
+        with pytest.raises(ValueError, match="corrupt sparse matrix"):
+            model.predict(spoil(*damage))
 
 
 def test_chunks_of_a_dask_array_are_checked_before_they_are_joined():

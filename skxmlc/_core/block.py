@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._execution.blocks import Blocks, split_matrix
-from .._execution.out_of_core import is_out_of_core, mapped_rows
+from .._execution.out_of_core import is_out_of_core, mapped_rows, viewed_rows
 from .._utils.rows import count_rows, row_ranges, select_rows
 from .._utils.types import CSR
 from .exclusion import Exclusion, joined_masks, without_excluded
@@ -89,10 +89,6 @@ class Block(NamedTuple):
             return [self]
         step = -(-n_rows // min(n_parts - n_parts % 2, _MOST_PARTS))
         return [
-            Block(
-                mapped_rows(self.matrix, rows),
-                mapped_rows(self.Y, rows),
-                *(select_rows(part, rows) for part in self[2:]),
-            )
+            Block(mapped_rows(self.matrix, rows), *viewed_rows(self[1:], rows))
             for rows in row_ranges(n_rows, step)
         ]

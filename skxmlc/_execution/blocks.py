@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.rows import row_ranges, select_rows
+from .._utils.rows import row_ranges
 from .dask_tasks import compute, current_client, persist, task
 from .dask_workers import LazyBlock, calls_near, compute_in_place, futures_by_key
 from .out_of_core import (
@@ -17,7 +17,7 @@ from .out_of_core import (
     itself,
     lazy_blocks,
     mapped_ranges,
-    mapped_rows,
+    viewed_rows,
     write_block,
 )
 from .threads import map_threads, thread_count
@@ -172,16 +172,10 @@ def split_matrix(matrix: Any, *per_row: object, make: Callable = itself) -> Bloc
 
     A block is `make` of some rows of the matrix, and the same rows of each `per_row`.
     """
-
-    def beside(rows: slice) -> list:
-        return [select_rows(part, rows) for part in per_row]
-
     if not is_out_of_core(matrix):
         return Blocks([make(matrix, *per_row)])
     if is_dask_array(matrix):
-        return DaskBlocks(lazy_blocks(matrix, make, beside))
-
-    def block(rows: slice) -> object:
-        return make(mapped_rows(matrix, rows), *beside(rows))
-
-    return MappedBlocks(partial(block, rows) for rows in mapped_ranges(matrix))
+        return DaskBlocks(lazy_blocks(matrix, make, *per_row))
+    ranges, arrays = mapped_ranges(matrix), (matrix, *per_row)
+    views = (partial(viewed_rows, arrays, rows) for rows in ranges)
+    return MappedBlocks(views).map(lambda view: make(*view))

@@ -1,16 +1,17 @@
 """The one way for a prediction to visit the rows of X."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from scipy import sparse
 from sklearn.utils import indexable
 
 from .._utils.rows import count_rows, row_ranges, rows_per_block, select_rows
-from .._utils.sparse_structure import has_sound_indptr
+from .._utils.sparse_structure import check_structure, inspect_parts
 from .blocks import split_matrix
 from .dask_tasks import cluster_size, ranges_to_spread, spread
-from .out_of_core import is_out_of_core, mapped_rows
+from .out_of_core import is_out_of_core, viewed_rows
 from .threads import map_threads, thread_count
 
 # Fewer rows than this are not worth a thread.
@@ -35,23 +36,20 @@ def map_blocks(
     `cells_per_row` can be held. A worker gets `function`, and its model, only once.
     With `n_jobs`, threads share out a large CSR matrix, which `function` must validate.
     """
+    arrays = X, *per_row
     how = function, rows_per_block(cells_per_row) if cells_per_row else None
     if is_out_of_core(X):
-        blocks = split_matrix(X, *per_row, make=_together)
+        blocks = split_matrix(*arrays, make=lambda *block: block)
         parts = blocks.threaded(n_jobs).gather(map_batches, *how)
     elif is_costly and cluster_size() and (ranges := ranges_to_spread(count_rows(X))):
         name = getattr(function, "func", function).__name__
-        parts = spread(map_batches, _cut((X, *per_row), ranges), *how, name=name)
+        parts = spread(map_batches, map(_cutter(arrays), ranges), *how, name=name)
     elif _is_large_csr(X) and (n_threads := thread_count(n_jobs)) > 1:
-
-        def run(rows: slice) -> list[Any]:
-            beside = (select_rows(each, rows) for each in per_row)
-            return map_batches((mapped_rows(X, rows), *beside), *how)
-
         step = max(1, X.shape[0] * _ENTRIES_PER_THREAD // X.nnz)
-        parts = map_threads(run, row_ranges(X.shape[0], step), n_threads)
+        view, ranges = partial(viewed_rows, arrays), row_ranges(X.shape[0], step)
+        parts = map_threads(lambda r: map_batches(view(r), *how), ranges, n_threads)
     else:
-        return map_batches((X, *per_row), *how)
+        return map_batches(arrays, *how)
     return [result for part in parts for result in part]
 
 
@@ -66,24 +64,19 @@ def map_batches(
     step = min(most_rows, max(_ROWS_PER_THREAD, -(-n_rows // n_threads)))
     if n_rows <= step:
         return [function(*arrays)]
-    ranges, arrays = row_ranges(n_rows, step), indexable(*arrays)
-    return map_threads(
-        lambda rows: function(*(select_rows(array, rows) for array in arrays)),
-        ranges,
-        min(n_threads, len(ranges)),
-    )
+    ranges, cut = row_ranges(n_rows, step), _cutter(arrays)
+    n_threads = min(n_threads, len(ranges))
+    return map_threads(lambda rows: function(*cut(rows)), ranges, n_threads)
 
 
 def _is_large_csr(X: Any) -> bool:
     is_csr = sparse.issparse(X) and X.format == "csr" and X.ndim == 2
     is_large = is_csr and len(X.data) > 2 * _ENTRIES_PER_THREAD
-    return is_large and has_sound_indptr(X, X.shape[0]) and X.nnz > 0
+    return is_large and inspect_parts(X, X.shape[0], -1)[0] and X.nnz > 0
 
 
-def _together(*arrays: Any) -> tuple:
-    return arrays
-
-
-def _cut(arrays: tuple, ranges: list[slice]) -> Iterator[tuple]:
+def _cutter(arrays: tuple) -> Callable[[slice], tuple]:
+    """Return what copies a range of the rows of each array."""
+    check_structure(arrays[0], "X")  # SciPy trusts a matrix that it converts or cuts.
     arrays = indexable(*arrays)
-    return (tuple(select_rows(array, rows) for array in arrays) for rows in ranges)
+    return lambda rows: tuple(select_rows(array, rows) for array in arrays)

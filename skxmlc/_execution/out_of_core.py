@@ -11,7 +11,13 @@ from typing import IO, Any
 import numpy as np
 from scipy import sparse
 
-from .._utils.rows import count_rows, row_ranges, rows_per_block, stack_rows
+from .._utils.rows import (
+    count_rows,
+    row_ranges,
+    rows_per_block,
+    select_rows,
+    stack_rows,
+)
 from .._utils.sparse import assemble
 from .._utils.sparse_structure import check_structure
 from .._utils.types import Matrix
@@ -64,6 +70,12 @@ def mapped_rows(matrix: Any, rows: slice) -> Matrix:
     return block
 
 
+def viewed_rows(arrays: tuple, rows: slice) -> tuple:
+    """Return `mapped_rows` of the first array, and the same rows of the others."""
+    matrix, *per_row = arrays
+    return mapped_rows(matrix, rows), *(select_rows(each, rows) for each in per_row)
+
+
 def _joined(then: Callable, shape: tuple, n_chunks: int, *inputs: Matrix) -> object:
     """Put chunks side by side, and pass them on with the remaining inputs."""
     chunks, args = inputs[:n_chunks], inputs[n_chunks:]
@@ -83,10 +95,8 @@ def _joined(then: Callable, shape: tuple, n_chunks: int, *inputs: Matrix) -> obj
     return then(block, *args)
 
 
-def lazy_blocks(
-    array: Any, function: Callable, arguments: Callable[[slice], list] = lambda _: []
-) -> list[LazyBlock]:
-    """Plan ``function(block, *arguments(rows))`` for each block of a Dask array."""
+def lazy_blocks(array: Any, function: Callable, *per_row: object) -> list[LazyBlock]:
+    """Plan ``function(block, *its rows of per_row)`` for a Dask array's blocks."""
     if 0 in (count_rows(array), *array.shape):
         raise ValueError(
             f"A Dask array has shape {array.shape}, but needs at least one row and "
@@ -99,7 +109,7 @@ def lazy_blocks(
     for chunks, size, stop in zip(grid, sizes, accumulate(sizes), strict=True):
         if size:
             layout = (size, *array.shape[1:]), len(chunks)
-            args = arguments(slice(stop - size, stop))
+            args = [select_rows(each, slice(stop - size, stop)) for each in per_row]
             build = partial(task, _joined, function, *layout, *chunks, *args)
             blocks.append(LazyBlock(build, held.get(chunks[0].key)))
     return blocks

@@ -27,11 +27,6 @@ def corruption_error(matrix: Any, name: str) -> ValueError:
     )
 
 
-def has_sound_indptr(matrix: Any, n_parts: int) -> bool:
-    """Tell whether `indptr` cuts the stored entries into that many parts."""
-    return inspect_parts(matrix, n_parts, -1)[0]
-
-
 def inspect_parts(
     matrix: Any, n_parts: int, limit: int, parts: slice = slice(0, None)
 ) -> tuple[bool, bool]:

@@ -87,7 +87,7 @@ class ProbabilityModel(Labelled):
 
     @property
     def _gives_candidates(self) -> bool:
-        """Whether, once fitted, it gives each row a few labels, in CSR for any y."""
+        """Whether, once fitted, it gives each row a few labels, in canonical CSR."""
         return False
 
     def _candidates(self, X: Samples, request: Request | None = None) -> Matrix:

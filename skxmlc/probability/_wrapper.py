@@ -228,8 +228,7 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     def _check_X(self, X: Samples) -> Samples:
         """Return X, once it is known to suit the fitted model."""
         require_fitted(self)
-        # Precomputed CSR is not cut by SciPy, and its check would be a second pass.
-        if not (isinstance(X, CSR) and self.base_._is_direct):
+        if not (isinstance(X, CSR) and self.base_._is_own):
             X = as_rows(X)
         return track_features(self, X, reset=False, any_order=self._reads_scores)
 

@@ -8,7 +8,10 @@ from sklearn.base import clone
 from skxmlc import (
     FrankWolfeMacroClassifier,
     LabelTreeClassifier,
+    MultilabelNeighborsClassifier,
     NDCGOptimalClassifier,
+    StackedMultilabelClassifier,
+    TextEnsembleClassifier,
     TopKClassifier,
 )
 from skxmlc.datasets import make_long_tail_classification
@@ -56,3 +59,44 @@ def test_a_single_row_is_checked_as_a_batch_is():
     row.indices[-1] = 200
     with pytest.raises(ValueError, match="corrupt"):
         model.predict(row)
+
+
+@pytest.mark.parametrize("y", [Y, Y.toarray().argmax(axis=1) % 4], ids=["matrix", "1d"])
+@pytest.mark.parametrize(
+    "base",
+    [
+        DEEP,
+        LabelTreeClassifier(n_trees=2, max_leaf_size=4),
+        MultilabelNeighborsClassifier(),
+        StackedMultilabelClassifier(cv=0.3),
+        TextEnsembleClassifier(cv=0.3),
+    ],
+)
+def test_our_candidates_are_canonical_since_rules_do_not_check_that(base, y):
+    rows = X
+    if isinstance(base, TextEnsembleClassifier):
+        rows = [" ".join(f"tag{j}" for j in row) for row in X.tolil().rows]
+        y = y if y.ndim == 1 else TAGS
+    proba = clone(base).fit(rows, y).predict_candidates(rows[:60])
+    assert proba.dtype in (np.float32, np.float64)
+    anew = sparse.csr_array((proba.data, proba.indices, proba.indptr), proba.shape)
+    anew.check_format()
+    assert anew.has_canonical_format
+
+
+def test_the_candidates_of_a_subclass_are_checked():
+    class Corrupt(LabelTreeClassifier):
+        def predict_candidates(self, X):
+            proba = super().predict_candidates(X)
+            proba.indices[-1] = proba.shape[1]
+            return proba
+
+    with pytest.raises(ValueError, match="corrupt"):
+        TopKClassifier(Corrupt()).fit(X, Y).predict(ROWS[0])
+
+
+def test_nan_from_a_damaged_tree_is_refused():
+    model = TopKClassifier(random_state=0).fit(X, Y)
+    model.estimator_._finished = lambda proba: proba * np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(ROWS[0])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -68,6 +69,13 @@ def test_folds_run_on_the_workers_which_get_x_once(client, on_cluster, tmp_path)
     arrivals = [pid for pid in pids(tmp_path, "X arrived") if pid != os.getpid()]
     assert sorted(arrivals) == sorted(worker_pids(client))
     assert_same_model(model, macro_rule(Spy(tmp_path), **FOLDS).fit(X, Y))
+
+
+def test_a_corrupt_matrix_is_refused_before_it_is_cut_for_the_workers(on_cluster):
+    tree, bad = LabelTreeClassifier().fit(X, Y), sparse.csr_array(X)
+    bad.indices[-1] = X.shape[1]
+    with on_cluster(), pytest.raises(ValueError, match="corrupt sparse matrix"):
+        tree.predict_candidates(bad)
 
 
 def test_labels_run_on_the_workers_which_get_x_once(client, on_cluster, tmp_path):

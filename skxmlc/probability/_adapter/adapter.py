@@ -23,13 +23,20 @@ from ..._inputs.model_output import (
 )
 from ..._utils.pipelines import transform, unwrap
 from ..._utils.rows import count_rows, stack_rows
-from ..._utils.sparse import move_columns
-from ..._utils.types import Estimator, Matrix, Samples
+from ..._utils.sparse import move_columns, with_values
+from ..._utils.types import CSR, Estimator, Matrix, Samples
 from ...persistence import Saveable
 from .._contract import OUTPUTS, ProbabilityModel, no_signals, overridden
 from .._held_out import Signals
 from .linear import LinearModels
 from .strategies import Fitted
+
+
+def _is_in_range(proba: Matrix) -> bool:
+    """Tell CSR whose values are in [0, 1]. For a few, `min` would take far longer."""
+    if not (isinstance(proba, CSR) and len(values := proba.data)):
+        return False
+    return 0 <= values.item(values.argmin()) <= values.item(values.argmax()) <= 1
 
 
 class BaseAdapter(Saveable):
@@ -128,6 +135,14 @@ class BaseAdapter(Saveable):
         """Whether X itself is the scores."""
         return self.is_precomputed and not (self.transformers or self._opened()[0])
 
+    @property
+    def _is_own(self) -> bool:
+        """Whether X goes straight to a `_candidates` of ours, which checks it."""
+        steps, model = self._opened()
+        if self.transformers or steps or not model or overridden(model, self._outputs):
+            return False
+        return self._gives_candidates or model._is_ready_made
+
     def _map_blocks(
         self, function: Callable, X: Samples, *per_row: object, n_jobs: int | None = 1
     ) -> list[Any]:
@@ -183,7 +198,11 @@ class BaseAdapter(Saveable):
 
     def _checked(self, proba: Matrix, n_rows: int, n_jobs: int | None) -> Matrix:
         name = "X" if self.is_precomputed else "The estimator's predict_proba"
-        proba = check_probabilities(proba, name, n_jobs)
+        # Our own candidates are canonical, but damaged weights could still give NaN.
+        if self._gives_candidates and self._is_own and _is_in_range(proba):
+            proba = with_values(proba, proba.data)
+        else:
+            proba = check_probabilities(proba, name, n_jobs)
         if proba.shape != (n_rows, len(self.columns)):
             raise ValueError(
                 f"{name} has shape {proba.shape}, but {n_rows} rows and "
