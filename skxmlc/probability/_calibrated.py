@@ -7,7 +7,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._core.decision import most_frequent
 from .._core.training import Training
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like, with_shared_docs
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured
 from ._adapter.fitter import BaseFitter
@@ -104,12 +104,9 @@ class CalibratedMultilabelClassifier(Wrapper):
     _candidates = Wrapper._candidates
 
     @available_if(_base_gives_candidates)
+    @documented_like(Wrapper.predict_proba)
     def predict_candidates(self, X: Any) -> Any:
         """Calibrate the candidates of a base that has them, as the label tree does.
-
-        Parameters
-        ----------
-        {X}
 
         Returns
         -------
@@ -119,15 +116,12 @@ class CalibratedMultilabelClassifier(Wrapper):
         blocks = self._map_blocks(self._marginals, X)
         return configured(sparse.csr_array(stack_rows(blocks)))
 
+    @documented_like(Wrapper.predict_proba)
     def predict(self, X: Any) -> Any:
         """Predict the labels whose probability is above one half, or the best class.
 
         A row of sparse probabilities with no candidate gets the most frequent class.
         For k labels per row, wrap this in a rule such as `TopKClassifier`.
-
-        Parameters
-        ----------
-        {X}
 
         {likely}
         """

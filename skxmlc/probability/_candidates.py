@@ -13,7 +13,7 @@ from .._execution.executor import map_blocks
 from .._inputs.checks import canonical_csr, check_number
 from .._inputs.features import has_known_features
 from .._inputs.masks import as_plain
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.fitting import require_fitted
 from .._utils.progress import progress
 from .._utils.rows import stack_rows
@@ -30,7 +30,7 @@ def is_text(X: Any) -> bool:
     return is_sequence and isinstance(next(iter(X), None), str)
 
 
-@with_shared_docs
+@documented_like()
 class CandidateClassifier(LabelClassifier):
     """A classifier whose probabilities are sparse, and found a block of rows at a time.
 
@@ -99,10 +99,6 @@ class CandidateClassifier(LabelClassifier):
     def predict_proba(self, X: Any) -> Any:
         """Estimate each label's probability; it is 0 unless the label is a candidate.
 
-        Parameters
-        ----------
-        {features}
-
         Returns
         -------
         proba : {ndarray, sparse matrix} of shape (n_samples, n_labels)
@@ -115,10 +111,6 @@ class CandidateClassifier(LabelClassifier):
         """Predict the labels whose probability is above one half, or the best class.
 
         For k labels per row, wrap the model in a rule such as `TopKClassifier`.
-
-        Parameters
-        ----------
-        {features}
 
         {likely}
         """

@@ -27,7 +27,7 @@ from .._inputs.label_matrix import as_row_counts
 from .._inputs.names import column_names
 from .._inputs.scored import locate_scored, with_scored_labels
 from .._inputs.target import Target
-from .._utils.docs import with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.fitting import atomic_fit, require_fitted
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured, stored_values, with_values
@@ -42,7 +42,7 @@ from ._shared.score_map import fit_score_map
 _EXACT_LOGITS = -700, 20
 
 
-@with_shared_docs
+@documented_like()
 class PrecomputedProbabilities(
     Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
 ):
@@ -164,10 +164,6 @@ class PrecomputedProbabilities(
     def predict_proba(self, X: Any) -> Any:
         """Return the probabilities that X stands for.
 
-        Parameters
-        ----------
-        {scores}
-
         Returns
         -------
         proba : {ndarray, sparse matrix} of shape (n_samples, n_labels)
@@ -197,10 +193,6 @@ class PrecomputedProbabilities(
 
     def predict(self, X: Any) -> Any:
         """Mark the labels whose probability is above one half.
-
-        Parameters
-        ----------
-        {scores}
 
         Returns
         -------

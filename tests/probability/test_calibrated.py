@@ -222,3 +222,8 @@ def test_bad_input_is_refused_and_leaves_no_model():
         on_scores(logit(ETA), Y)
     with pytest.raises(ValueError, match="29 features"):
         on_scores(ETA, Y).predict_proba(ETA[:, 1:])
+
+
+def test_the_docstring_of_a_conditional_method_is_complete():
+    docstring = CalibratedMultilabelClassifier.predict_candidates.__doc__
+    assert "X : array-like" in docstring
