@@ -1,7 +1,6 @@
 """Getting held-out probabilities from any base."""
 
-from collections.abc import Hashable
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -107,18 +106,18 @@ def _cross_fit(
         exclusive=uses_global_generator(fitter.estimator),
     )
     proba, bases, failed = zip(*done, strict=True)
-    fitter.failed.update(*failed)
+    fitter.note_failures(np.concatenate(failed), folds.data.target)
     return bases[-1], folds.held_out(stack_rows(list(proba[:n_splits])), refit)
 
 
 def _fit_split(
     split: Split | None, data: Training, fitter: BaseFitter, refit: bool
-) -> tuple[Matrix | None, BaseAdapter | None, set[Hashable]]:
+) -> tuple[Matrix | None, BaseAdapter | None, np.ndarray]:
     """Return the held-out probabilities, the base if it is kept, and its failures."""
-    fitter = fitter.fresh()
+    fitter = copy(fitter)  # Tasks that run at once share no changing state.
     if split is None:
-        return None, fitter.fit(data), fitter.failed
-    return *fitter.cached(_predict_held_out, data, *split, refit), fitter.failed
+        return None, (base := fitter.fit(data)), base.failed
+    return fitter.cached(_predict_held_out, data, *split, refit)
 
 
 def _predict_held_out(
@@ -127,11 +126,11 @@ def _predict_held_out(
     train: np.ndarray,
     held_out: np.ndarray,
     refit: bool,
-) -> tuple[Matrix, BaseAdapter | None]:
+) -> tuple[Matrix, BaseAdapter | None, np.ndarray]:
     fold, X_held_out = data.take(train), select_rows(data.X, held_out)
     if (tags := input_tags(fitter.estimator)) and tags.pairwise:
         # The columns of a kernel matrix are training rows too.
         fold, X_held_out = replace(fold, X=fold.X[:, train]), X_held_out[:, train]
     base = fitter.fit(fold)
     proba = base.predict_proba(X_held_out, fitter.n_jobs)
-    return proba, None if refit else base
+    return proba, None if refit else base, base.failed

@@ -300,14 +300,9 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
                 mapping = MethodMapping().add(caller="fit", callee="split")
                 router.add(**{f"splitter{i}": owner.cv}, method_mapping=mapping)
         head, classifier = split_base(self._get_estimator())
-        for name, part, method in [
-            ("transformers", head, "fit_transform"),
-            (
-                "classifier",
-                None if is_prefit(classifier) else layers(classifier)[-1],
-                "fit",
-            ),
-        ]:
+        final = None if is_prefit(classifier) else layers(classifier)[-1]
+        parts = ("transformers", head, "fit_transform"), ("classifier", final, "fit")
+        for name, part, method in parts:
             if part is not None and supports_routing(part):
                 mapping = MethodMapping().add(caller="fit", callee=method)
                 router.add(**{name: part}, method_mapping=mapping)

@@ -23,7 +23,7 @@ from ..._inputs.model_output import (
 )
 from ..._utils.pipelines import transform, unwrap
 from ..._utils.rows import count_rows, stack_rows
-from ..._utils.sparse import move_columns, with_values
+from ..._utils.sparse import move_columns, stored_values, with_values
 from ..._utils.types import CSR, Estimator, Matrix, Samples
 from ...persistence import Saveable
 from .._contract import OUTPUTS, ProbabilityModel, no_signals, overridden
@@ -200,7 +200,7 @@ class BaseAdapter(Saveable):
         name = "X" if self.is_precomputed else "The estimator's predict_proba"
         # Our own candidates are canonical, but damaged weights could still give NaN.
         if self._gives_candidates and self._is_own and _is_in_range(proba):
-            proba = with_values(proba, proba.data)
+            proba = with_values(proba, stored_values(proba))
         else:
             proba = check_probabilities(proba, name, n_jobs)
         if proba.shape != (n_rows, len(self.columns)):

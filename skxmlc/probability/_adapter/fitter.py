@@ -77,7 +77,7 @@ class BaseFitter:
         self._seed = random_state
         if isinstance(random_state, np.random.RandomState):
             self._seed = random_state.randint(2**31 - 1)
-        self.failed: set[Any] = set()
+        self.failed: frozenset[Any] = frozenset()
         self._last_fit: tuple[Any, ...] = None, None, None, None
 
     def with_own_labels(self, data: Training) -> Target:
@@ -157,16 +157,11 @@ class BaseFitter:
             return self.mode, classifier
         return "native" if takes_label_matrix(classifier) else "per_label", classifier
 
-    def _own_model(self, data: Training) -> ProbabilityModel | None:
-        """Return the classifier, if it is ours and is fitted once on all labels."""
-        mode, classifier = self._resolve(data)
-        is_ours = isinstance(classifier, ProbabilityModel) and mode != "per_label"
-        return classifier if is_ours else None
-
     def offers_held_out(self, data: Training, splitter: Splitter) -> bool:
         """Tell whether `fit_held_out` can spare the folds."""
-        model = self._own_model(data)
-        if model is None or overridden(model):
+        mode, model = self._resolve(data)
+        is_ours = isinstance(model, ProbabilityModel) and mode != "per_label"
+        if not is_ours or overridden(model):
             return False
         is_loo = is_leave_one_out(splitter)
         offers = model._offers_left_out if is_loo else model._offers_held_out
@@ -181,12 +176,6 @@ class BaseFitter:
 
     def _must_resample(self, classifier: Estimator, data: Training) -> bool:
         return bool((data.weight != 1).any()) and not takes_weights(classifier)
-
-    def fresh(self) -> "BaseFitter":
-        """Return a fitter that shares no changing state with this one."""
-        fitter = copy(self)
-        fitter.failed = set()
-        return fitter
 
     def transform(
         self, data: Training, hide_y: bool = False
@@ -209,12 +198,8 @@ class BaseFitter:
         """Return ``work(self, data, *arguments)``, from the memory if it is there."""
         if self.memory is None or self.is_prefit:
             return work(self, data, *arguments)
-
-        def compute() -> tuple[Result, set[Any]]:
-            fitter = self.fresh()
-            fitter.memory = None
-            return work(fitter, data, *arguments), fitter.failed
-
+        fitter = copy(self)
+        fitter.memory = None
         parameters = self.estimator.get_params().values()
         code = [contents(each) for each in parameters if isfunction(each)]
         target = replace(data.target, Y=contents(data.target.Y))
@@ -227,9 +212,7 @@ class BaseFitter:
         ]
         base = self.estimator, code, self.mode, self._seed, self.is_member
         key = work.__qualname__, base, rows, barred, arguments
-        result, failed = remember(self.memory, key, compute)
-        self.failed |= failed
-        return result
+        return remember(self.memory, key, lambda: work(fitter, data, *arguments))
 
     def fit(self, data: Training) -> BaseAdapter:
         """Fit the transformers once, then the classifier as its kind demands."""
@@ -239,7 +222,9 @@ class BaseFitter:
         self, data: Training, splitter: Splitter | None
     ) -> tuple[BaseAdapter, HeldOut | None]:
         """Do `fit`, and return the held-out rows of a base that `offers_held_out`."""
-        return self.cached(BaseFitter._fit, data, splitter)
+        base, held_out = self.cached(BaseFitter._fit, data, splitter)
+        self.note_failures(base.failed, data.target)
+        return base, held_out
 
     def _fit(
         self, data: Training, splitter: Splitter | None
@@ -283,7 +268,6 @@ class BaseFitter:
 
         constants = (label_counts(data.target.Y, data.weight) > 0) * 1.0
         constants[fitted.failed] = priors[fitted.failed]
-        self.failed.update(data.target.names_or_numbers[fitted.failed].tolist())
         base = BaseAdapter(mode, transformers, fitted, constants)
         if self.is_member:
             base._learn_signals(data)
@@ -305,6 +289,12 @@ class BaseFitter:
         base = BaseAdapter("prefit", transformers, fitted, constants)
         base._score_names = target.names if known.names is None else known.names
         return base
+
+    def note_failures(self, columns: np.ndarray, target: Target) -> None:
+        """Remember the labels that a fit gave up, as the user calls them."""
+        is_named = target.named_by != "base"
+        labels = target.names_or_numbers[columns] if is_named else columns
+        self.failed = self.failed.union(labels.tolist())
 
     def warn_of_failures(self) -> None:
         """Warn once about the labels that any of the fits so far gave up."""

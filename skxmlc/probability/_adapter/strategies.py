@@ -23,7 +23,7 @@ from ..._inputs.model_output import class_probabilities
 from ..._inputs.names import find_names
 from ..._utils.pipelines import unwrap
 from ..._utils.rows import select_rows
-from ..._utils.types import CSR, Estimator, Splitter
+from ..._utils.types import Estimator, Splitter
 from ..._utils.warn import warn_caller
 from .._contract import Handover, ProbabilityModel, overridden
 from .._held_out import HeldOut
@@ -66,23 +66,29 @@ def _label_type(estimator: Any, data: Training) -> Any:
     return np.float32 if has_binary_loss(estimator) else np.int64
 
 
-def _fit_batch(batch: tuple, estimator: Any, data: Training) -> list[Any]:
-    """Fit each column of a CSC matrix. A rare label may give its error instead."""
-    (Y, unjudged, labels, rare), results = batch, []
-    for j, is_rare in enumerate(rare):
-        column = partial(
-            label_columns, labels=labels[j], dtype=_label_type(estimator, data)
-        )
-        own = replace(data, params=map_validation_labels(column, data.params))
-        y = np.zeros(Y.shape[0], _label_type(estimator, data))
-        y[Y.indices[Y.indptr[j] : Y.indptr[j + 1]]] = 1
-        if unjudged is not None and len(skipped := unjudged[:, [j]].indices):
-            rows = np.delete(np.arange(len(y)), skipped)
+class _Label(NamedTuple):
+    """A column of y, with the rows in which it is true and those left unjudged."""
+
+    number: int
+    is_rare: bool
+    true: np.ndarray
+    unjudged: np.ndarray = np.empty(0, np.intp)
+
+
+def _fit_batch(batch: list[_Label], estimator: Estimator, data: Training) -> list[Any]:
+    """Fit a model for each label. A rare label may give its error instead."""
+    dtype, results = _label_type(estimator, data), []
+    for label in batch:
+        own = map_validation_labels(data, label_columns, label.number, dtype)
+        y = np.zeros(len(data), dtype)
+        y[label.true] = 1
+        if len(label.unjudged):
+            rows = np.delete(np.arange(len(y)), label.unjudged)
             own, y = own.take(rows), y[rows]
         try:
             results.append(fit_classifier(clone(estimator), own, y))
         except ValueError as error:
-            if not is_rare:
+            if not label.is_rare:
                 raise
             results.append(error)
     return results
@@ -93,22 +99,17 @@ def fit_per_label(
 ) -> Fitted:
     """Fit one binary model for each label that is not constant."""
     give_label_names(estimator := clone(estimator), None, data.target.n_labels)
-    params = map_validation_labels(partial(in_columns_of, data.target), data.params)
-    minority = _minority_counts(data)
-    labels, Y = np.flatnonzero(minority), data.target.Y.tocsc()
-    unjudged: CSR = data.unjudged and data.unjudged.listed.tocsc()
+    data = map_validation_labels(data, in_columns_of, data.target)
+    minority, outcomes = _minority_counts(data), data.outcomes.tocsc()
+    labels, is_rare = np.flatnonzero(minority), minority <= _RARE_COUNTS[-1]
+    rows = np.split(outcomes.indices, outcomes.indptr[1:-1])
     n_jobs, n_workers = 1 if is_confined() else n_jobs, cluster_size()
     batches = [
-        (
-            Y[:, batch],
-            unjudged[:, batch] if data.unjudged else None,
-            batch,
-            minority[batch] <= _RARE_COUNTS[-1],
-        )
+        [_Label(j, is_rare[j], *rows[j :: len(minority)]) for j in batch]
         for batch in np.array_split(labels, 8 * (n_workers or effective_n_jobs(n_jobs)))
         if len(batch)
     ]
-    data = replace(data, excluded=None, unjudged=None, params=params)
+    data = replace(data, excluded=None, unjudged=None)
     if n_workers:
         done = spread(_fit_batch, batches, estimator, data)
     else:
@@ -123,16 +124,8 @@ def fit_per_label(
     failed = np.array([isinstance(result, ValueError) for result in results], bool)
     if len(results) and failed.all():
         # A base that is itself at fault fails on a balanced label too, and says why.
-        _fit_batch(
-            (
-                sparse.csc_array(np.arange(len(data))[:, np.newaxis] % 2),
-                None,
-                labels,
-                [False],
-            ),
-            estimator,
-            data,
-        )
+        balanced = _Label(labels[0], False, np.arange(1, len(data), 2))
+        _fit_batch([balanced], estimator, data)
     models = [result for result in results if not isinstance(result, ValueError)]
     return Fitted(models, labels[~failed], labels[failed])
 
@@ -172,11 +165,8 @@ def _fit_columns(estimator: Any, data: Training, labels: np.ndarray) -> Fitted:
         rank = np.argsort(final.order)
         final.set_params(order=np.argsort(rank[columns], kind="stable"))
     Y = sparse.csr_matrix(data.target.Y[:, columns], dtype=_label_type(estimator, data))
-    pick = partial(label_columns, labels=columns, dtype=Y.dtype)
-    params = map_validation_labels(
-        lambda y: pick(in_columns_of(data.target, y)), data.params
-    )
-    data = replace(data, params=params)
+    data = map_validation_labels(data, in_columns_of, data.target)
+    data = map_validation_labels(data, label_columns, columns, Y.dtype)
     # Others refuse a sparse y, or, like KNeighborsClassifier, return nonsense.
     keep_sparse = data.target.form != "dense" and isinstance(final, OneVsRestClassifier)
     return Fitted(

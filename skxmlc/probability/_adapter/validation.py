@@ -1,35 +1,36 @@
 """Giving a classifier the columns of a validation set that it is fitted on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+from ..._core.training import Training
 from ..._inputs.scored import check_same_labels
 from ..._inputs.target import Target
 from ..._utils.types import Labels
 
 
-def map_validation_labels(function: Callable, params: dict[str, Any]) -> dict[str, Any]:
-    """Apply a function to the labels that boosters take for stopping early."""
-    params = dict(params)
+def map_validation_labels(data: Training, function: Callable, *args: Any) -> Training:
+    """Apply ``function(y, *args)`` to the labels that boosters take to stop early."""
+    params = dict(data.params)
     for name in params.keys() & {"y_val", "eval_y", "eval_set"}:
         if (value := params[name]) is None:
             continue
         if name == "eval_set":
             pairs = [value] if isinstance(value, tuple) else value
-            params[name] = [(X, function(y)) for X, y in pairs]
+            params[name] = [(X, function(y, *args)) for X, y in pairs]
+        elif name == "eval_y" and isinstance(value, tuple):
+            params[name] = tuple(function(y, *args) for y in value)
         else:
-            is_several = name == "eval_y" and isinstance(value, tuple)
-            params[name] = (
-                tuple(map(function, value)) if is_several else function(value)
-            )
-    return params
+            params[name] = function(value, *args)
+    return replace(data, params=params)
 
 
-def in_columns_of(target: Target, y: Labels) -> Any:
+def in_columns_of(y: Labels, target: Target) -> Any:
     """Return labels as CSC in the columns of y. A vector serves all labels alike."""
     if (given := Target.read(y, "The validation set's y")).multiclass:
         return y

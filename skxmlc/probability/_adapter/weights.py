@@ -51,11 +51,6 @@ def takes_weights(estimator: Any) -> bool:
     )
 
 
-def wants_groups(cv: Any) -> bool:
-    """Tell whether a `cv` parameter is a splitter that needs groups."""
-    return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
-
-
 def passes_on(estimator: Estimator, name: str) -> bool:
     """Tell whether a base of ours takes some metadata, to use or hand on."""
     final = final_classifier(estimator)
@@ -67,11 +62,13 @@ def passes_on(estimator: Estimator, name: str) -> bool:
 def takes(estimator: Estimator, name: str) -> bool:
     """Tell whether such metadata can reach a base: by a handover, or as an argument."""
     is_direct = isinstance(estimator, ProbabilityModel)
-    return passes_on(estimator, name) and (is_direct or _can_take(estimator, name))
+    return (passes_on if is_direct else _takes_argument)(estimator, name)
 
 
-def _can_take(estimator: Estimator, name: str) -> bool:
-    """Tell whether the signature of `fit`, which a subclass may shorten, has room."""
+def _takes_argument(estimator: Estimator, name: str) -> bool:
+    """Tell whether a `fit` of ours, which a subclass may shorten, has room for it."""
+    if not passes_on(estimator, name):
+        return False
     parameters = inspect.signature(final_classifier(estimator).fit).parameters.values()
     return any(p.name == name or p.kind is p.VAR_KEYWORD for p in parameters)
 
@@ -109,15 +106,11 @@ def fit_classifier(estimator: Any, data: Training, y: Any) -> Any:
     weighted = bool((data.weight != 1).any())
     given = {"groups": data.groups, "exclude": data.excluded, "unjudged": data.unjudged}
     for name, value in given.items():
-        if (
-            value is not None
-            and passes_on(estimator, name)
-            and _can_take(estimator, name)
-        ):
+        if value is not None and _takes_argument(estimator, name):
             params.setdefault(name, value)
-    if data.groups is not None and any(
-        wants_groups(getattr(layer, "cv", None)) for layer in layers(estimator)
-    ):
+    cvs = (getattr(layer, "cv", None) for layer in layers(estimator))
+    asked = (get_routing_for_object(cv).consumes("split", ["groups"]) for cv in cvs)
+    if data.groups is not None and any(asked):
         params["groups"] = data.groups
     # An argument that this fit does not name was requested by an estimator inside.
     passed_on = not all(has_fit_parameter(estimator, name) for name in params)
