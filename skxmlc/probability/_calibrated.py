@@ -1,6 +1,6 @@
 """Calibration for label matrices, as a scikit-learn classifier."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from scipy import sparse
 from sklearn.utils.metaestimators import available_if
@@ -10,6 +10,7 @@ from .._core.training import Training
 from .._utils.docs import documented_like, with_shared_docs
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured
+from .._utils.types import CSR, CV, Estimator, Memory, Names, Predicted, Samples, Seed
 from ._adapter.fitter import BaseFitter
 from ._adapter.inspection import has_candidates
 from ._calibration.fitting import fit_calibrator
@@ -74,16 +75,16 @@ class CalibratedMultilabelClassifier(Wrapper):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Estimator | None = None,
         *,
-        cv: Any = 3,
+        cv: CV = 3,
         refit: bool = True,
         base_mode: str = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
-        label_names: Any = None,
-        memory: Any = None,
+        label_names: Names = None,
+        memory: Memory = None,
     ) -> None:
         self.estimator = estimator
         self.cv = cv
@@ -105,7 +106,7 @@ class CalibratedMultilabelClassifier(Wrapper):
 
     @available_if(_base_gives_candidates)
     @documented_like(Wrapper.predict_proba)
-    def predict_candidates(self, X: Any) -> Any:
+    def predict_candidates(self, X: Samples) -> CSR:
         """Calibrate the candidates of a base that has them, as the label tree does.
 
         Returns
@@ -117,7 +118,7 @@ class CalibratedMultilabelClassifier(Wrapper):
         return configured(sparse.csr_array(stack_rows(blocks)))
 
     @documented_like(Wrapper.predict_proba)
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Samples) -> Predicted:
         """Predict the labels whose probability is above one half, or the best class.
 
         A row of sparse probabilities with no candidate gets the most frequent class.
@@ -127,5 +128,5 @@ class CalibratedMultilabelClassifier(Wrapper):
         """
         return configured(stack_rows(self._map_blocks(self._predict_block, X)))
 
-    def _predict_block(self, X: Any) -> Any:
+    def _predict_block(self, X: Samples) -> Predicted:
         return self._predict_likely(self._marginals(X), most_frequent(self.priors_, 1))

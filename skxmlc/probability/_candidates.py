@@ -1,7 +1,5 @@
 """What the classifiers that give each row a few candidate labels have in common."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +13,6 @@ from .._inputs.features import has_known_features
 from .._inputs.masks import as_plain
 from .._utils.docs import documented_like
 from .._utils.fitting import require_fitted
-from .._utils.progress import progress
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured
 from ._classifier import LabelClassifier
@@ -46,12 +43,6 @@ class CandidateClassifier(LabelClassifier):
     def _check_verbose(self) -> None:
         if not isinstance(self.verbose, bool):
             check_number(self.verbose, "verbose", integer=True)
-
-    def _progress(
-        self, title: str, total: int
-    ) -> AbstractContextManager[Callable[[int], object]]:
-        """Give a function that reports finished work, to a bar if that is asked for."""
-        return progress(title, total, self.verbose)
 
     def _is_ready(self, X: Any) -> bool:
         """Tell whether the slow `validate_data` would have nothing to do or say."""

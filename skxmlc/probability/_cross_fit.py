@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.block import Block
 from .._core.training import Training
-from .._execution.dask_tasks import cluster_size
+from .._execution.dask_tasks import cluster_size, spread
 from .._inputs.checks import check_flag
 from .._inputs.label_matrix import as_row_counts
 from .._utils.memory import repeatable
@@ -96,15 +96,15 @@ def _cross_fit(
             f"refit=False keeps the base of a single split, but cv gives "
             f"{n_splits}. Use a float such as cv=0.25, or refit=True."
         )
-    one_by_one = n_workers > n_splits + refit and fitter.can_spread(folds.data)
-    done = folds.map(
-        _fit_split,
-        fitter,
-        refit,
-        refit=refit,
-        on_cluster=n_workers > 0 and not one_by_one,
-        exclusive=uses_global_generator(fitter.estimator),
-    )
+    # A last job, without a split, fits all rows.
+    jobs = [*folds.splits, None] if refit else folds.splits
+    shared = folds.data, fitter, refit
+    one_by_one = n_workers > len(jobs) and fitter.can_spread(folds.data)
+    if n_workers and not one_by_one:
+        exclusive = uses_global_generator(fitter.estimator)
+        done = spread(_fit_split, jobs, *shared, exclusive=exclusive)
+    else:
+        done = [_fit_split(job, *shared) for job in jobs]
     proba, bases, failed = zip(*done, strict=True)
     fitter.note_failures(np.concatenate(failed), folds.data.target)
     return bases[-1], folds.held_out(stack_rows(list(proba[:n_splits])), refit)

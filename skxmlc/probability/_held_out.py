@@ -1,9 +1,9 @@
-"""Rows that a base was not trained on, and the one loop over their folds."""
+"""Rows that a base was not trained on, and the folds that choose them."""
 
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Final, NoReturn, TypeVar
+from typing import Final, NoReturn
 
 import numpy as np
 from sklearn.model_selection import (
@@ -18,7 +18,6 @@ from .._core.block import Block
 from .._core.ranking import Ranking
 from .._core.training import Training
 from .._execution.blocks import Blocks
-from .._execution.dask_tasks import spread
 from .._execution.out_of_core import itself
 from .._inputs.checks import check_number
 from .._inputs.label_matrix import as_row_counts
@@ -26,7 +25,6 @@ from .._utils.rows import stack_rows
 from .._utils.types import CV, Matrix, Seed, Splitter
 
 Split = tuple[np.ndarray, np.ndarray]
-Result = TypeVar("Result")
 # Gives further numbers about any pairs of a row and a label, an array for each kind.
 Signals = Callable[[Ranking], list[np.ndarray]]
 # Gives the probabilities and signals of the training rows with the given numbers.
@@ -200,24 +198,6 @@ class Folds:
         """Hold out each row once, given its fold."""
         masks = (fold == each for each in np.unique(fold))
         return cls(data, [(np.flatnonzero(~m), np.flatnonzero(m)) for m in masks])
-
-    def map(
-        self,
-        work: Callable[..., Result],
-        *shared: object,
-        refit: bool = False,
-        on_cluster: bool = False,
-        exclusive: bool = False,
-    ) -> list[Result]:
-        """Return ``work(split, data, *shared)`` for each split.
-
-        With `refit` a last call gets None for the split, which stands for all rows.
-        `on_cluster` makes each call a Dask task; see `spread` for `exclusive`.
-        """
-        jobs = [*self.splits, None] if refit else self.splits
-        if on_cluster:
-            return spread(work, jobs, self.data, *shared, exclusive=exclusive)
-        return [work(job, self.data, *shared) for job in jobs]
 
     def block(self, proba: Matrix | None) -> Block:
         """Put the truth beside the probabilities of each split's held-out rows in turn.

@@ -100,11 +100,11 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     @atomic_fit
     def fit(
         self: Self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: Samples,
+        y: Labels,
+        sample_weight: Weights = None,
         *,
-        exclude: Any = None,
+        exclude: LabelLists = None,
         unjudged: LabelLists = None,
         **params: Any,
     ) -> Self:
@@ -260,16 +260,16 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         )
         return self._calibrated(proba), signals
 
-    def _stays_sparse(self, matrix: Any) -> bool:
+    def _stays_sparse(self, matrix: Matrix) -> bool:
         """Tell whether the base itself would give sparse output for this y."""
         asked_for_candidates = self.base_.gives_candidates and not self._sparse_y
         return sparse.issparse(matrix) and not asked_for_candidates
 
     @staticmethod
-    def _output(matrix: Any, is_sparse: bool, missing: float = 0.0) -> Any:
+    def _output(matrix: Matrix, is_sparse: bool, missing: float = 0.0) -> Any:
         return configured(matrix) if is_sparse else to_dense(matrix, missing)
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Samples) -> Any:
         """Estimate each label's marginal probability, which no rule alters.
 
         Parameters

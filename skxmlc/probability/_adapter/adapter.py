@@ -242,10 +242,10 @@ class BaseAdapter(Saveable):
             return self._linear_models(X)
         config = get_config() | {"assume_finite": True}
 
-        def column(model: Any) -> np.ndarray:
+        def column(model: Estimator) -> np.ndarray:
             return positive_column(class_probabilities(model, X), None)
 
-        def unchecked_column(model: Any) -> np.ndarray:
+        def unchecked_column(model: Estimator) -> np.ndarray:
             with config_context(**config):
                 return column(model)
 

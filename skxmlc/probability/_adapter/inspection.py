@@ -22,7 +22,7 @@ LABEL_WRAPPERS = (OneVsRestClassifier, MultiOutputClassifier, ClassifierChain)
 _SVMS = (LinearSVC, NuSVC, SVC)
 
 
-def fitted_per_label(estimator: Any) -> Any:
+def fitted_per_label(estimator: Estimator) -> Estimator | None:
     """Open one of the `LABEL_WRAPPERS`, giving its binary classifier."""
     if not isinstance(estimator, LABEL_WRAPPERS):
         return None
@@ -31,25 +31,25 @@ def fitted_per_label(estimator: Any) -> Any:
     return estimator.base_estimator if inner is None else inner
 
 
-def without_transformers(estimator: Any) -> Any:
+def without_transformers(estimator: Estimator) -> Estimator | None:
     """Open a Pipeline, unless it resamples rows: samplers take one label at a time."""
     steps = estimator.steps if isinstance(estimator, Pipeline) else []
     resamples = any(hasattr(step, "fit_resample") for _, step in steps)
     return None if resamples else last_step(estimator)
 
 
-def layers(estimator: Any) -> list[Any]:
+def layers(estimator: Estimator) -> list[Estimator]:
     """List an unfitted estimator and those inside it, from the outside in."""
     wrappers, classifier = unwrap(estimator, last_step, searched, fitted_per_label)
     return [*wrappers, classifier]
 
 
-def final_classifier(estimator: Any) -> Any:
+def final_classifier(estimator: Estimator) -> Estimator:
     """Return the layer that first looks at y, behind Pipelines and searches."""
     return unwrap(estimator, last_step, searched).classifier
 
 
-def is_prefit(estimator: Any) -> bool:
+def is_prefit(estimator: Estimator) -> bool:
     """Tell whether the classifier gives probabilities without being trained."""
     classifier = unwrap(estimator, without_transformers).classifier
     if isinstance(classifier, ProbabilityModel):
@@ -70,7 +70,7 @@ def has_candidates(estimator: Estimator) -> bool:
     return hasattr(layers(estimator)[-1], "predict_candidates")
 
 
-def takes_sparse_labels(estimator: Any) -> bool:
+def takes_sparse_labels(estimator: Estimator) -> bool:
     """Tell whether a classifier has opted in to a sparse label matrix."""
     return bool(getattr(final_classifier(estimator), "accepts_sparse_y", False))
 
@@ -103,7 +103,7 @@ def is_multilabel_net(estimator: Estimator) -> bool:
     return has_binary_loss(estimator) and not is_binary
 
 
-def takes_label_matrix(estimator: Any) -> bool:
+def takes_label_matrix(estimator: Estimator) -> bool:
     """Guess whether a classifier is multi-label. Per label is the safe answer."""
     final = final_classifier(estimator)
     if isinstance(final, LABEL_WRAPPERS) or takes_sparse_labels(final):
@@ -115,7 +115,7 @@ def takes_label_matrix(estimator: Any) -> bool:
     return bool(getattr(get_tags(final).classifier_tags, "multi_label", False))
 
 
-def uses_global_generator(estimator: Any) -> bool:
+def uses_global_generator(estimator: Estimator) -> bool:
     """Tell whether two fits in one process would disturb each other's random draws.
 
     liblinear and libsvm draw from one generator per process.
@@ -129,7 +129,7 @@ def uses_global_generator(estimator: Any) -> bool:
     )
 
 
-def check_base(estimator: Any, methods: tuple[str, ...]) -> None:
+def check_base(estimator: Estimator, methods: tuple[str, ...]) -> None:
     """Refuse anything but a classifier instance with one of the given methods."""
     if isinstance(estimator, type):
         raise TypeError(
@@ -147,7 +147,7 @@ def check_base(estimator: Any, methods: tuple[str, ...]) -> None:
         )
 
 
-def seeded_clone(estimator: Any, random_state: Any) -> Any:
+def seeded_clone(estimator: Estimator, random_state: Any) -> Estimator:
     """Clone a base, giving `random_state` to those of its parts that have none."""
     estimator = clone(estimator)
     if random_state is None or is_prefit(estimator):

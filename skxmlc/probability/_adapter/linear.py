@@ -18,14 +18,14 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.validation import validate_data
 
 from ..._inputs.model_output import squash
-from ..._utils.types import Estimator
+from ..._utils.types import Estimator, Samples
 
 
 def _huber(margins: np.ndarray) -> np.ndarray:
     return (margins.clip(-1, 1) + 1) / 2
 
 
-def _link(model: Any) -> Callable | None:
+def _link(model: Estimator) -> Callable | None:
     """Return the map from margins to probabilities. A subclass's is not known."""
     if type(model) in (LogisticRegression, LogisticRegressionCV):
         # Before scikit-learn 1.8, that option doubled a binary model's margins.
@@ -75,7 +75,7 @@ class LinearModels(NamedTuple):
             return all(map(is_, self.views, _parameters(models)))
         return False
 
-    def __call__(self, X: Any) -> np.ndarray:
+    def __call__(self, X: Samples) -> np.ndarray:
         """Return each label's probability."""
         X = validate_data(self.first, X, accept_sparse="csr", reset=False)
         return self.link(X @ self.weights + self.intercepts)

@@ -15,7 +15,7 @@ from ..._utils.types import Estimator, Labels, Samples
 from .inspection import without_transformers
 
 
-def split_base(estimator: Any) -> tuple[Pipeline | None, Any]:
+def split_base(estimator: Estimator) -> tuple[Pipeline | None, Estimator]:
     """Return the transformers, which are fitted once, and the classifier."""
     pipelines, classifier = unwrap(estimator, without_transformers)
     steps = [

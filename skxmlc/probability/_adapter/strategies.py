@@ -59,7 +59,7 @@ def _minority_counts(data: Training) -> np.ndarray:
     return np.minimum(positives, data.judged_weight(present * 1.0) - positives)
 
 
-def _label_type(estimator: Any, data: Training) -> Any:
+def _label_type(estimator: Estimator, data: Training) -> Any:
     """Choose the type of y for a base. A net's loss takes floats only."""
     if data.target.dtype in (np.float32, np.float64):
         return data.target.dtype
@@ -95,7 +95,7 @@ def _fit_batch(batch: list[_Label], estimator: Estimator, data: Training) -> lis
 
 
 def fit_per_label(
-    estimator: Any, data: Training, n_jobs: int | None, verbose: int
+    estimator: Estimator, data: Training, n_jobs: int | None, verbose: int
 ) -> Fitted:
     """Fit one binary model for each label that is not constant."""
     give_label_names(estimator := clone(estimator), None, data.target.n_labels)
@@ -153,7 +153,7 @@ def _give_up_rare_labels(
     return Fitted([], np.empty(0, np.intp))
 
 
-def _fit_columns(estimator: Any, data: Training, labels: np.ndarray) -> Fitted:
+def _fit_columns(estimator: Estimator, data: Training, labels: np.ndarray) -> Fitted:
     estimator, n_labels = clone(estimator), data.target.n_labels
     # A matrix of one column would be read as two classes.
     columns = np.repeat(labels, 2) if len(labels) == 1 else labels
@@ -216,7 +216,7 @@ def fit_native(estimator: Estimator, data: Training) -> Fitted:
     return _give_up_rare_labels(fit, _minority_counts(data), at_least=1)
 
 
-def _fit_classes(estimator: Any, data: Training, classes: np.ndarray) -> Fitted:
+def _fit_classes(estimator: Estimator, data: Training, classes: np.ndarray) -> Fitted:
     kept = np.isin(data.target.Y.indices, classes)
     rest = data if kept.all() else data.take(np.flatnonzero(kept))
     # XGBoost takes only 0, 1, 2, ...; a class_weight dict needs the classes' own names.
@@ -238,7 +238,7 @@ def _fit_classes(estimator: Any, data: Training, classes: np.ndarray) -> Fitted:
     return Fitted([model], classes)
 
 
-def fit_multiclass(estimator: Any, data: Training) -> Fitted:
+def fit_multiclass(estimator: Estimator, data: Training) -> Fitted:
     """Fit one model on 1-D classes, less those that these rows lack or it refuses."""
     counts = label_counts(data.target.Y, np.ones(len(data)))
     at_least = 1 if takes_sparse_labels(estimator) else 2

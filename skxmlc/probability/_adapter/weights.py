@@ -5,7 +5,6 @@ import threading
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn import config_context
@@ -19,7 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ..._core.training import Training
 from ..._inputs.tensors import beside_tensor
 from ..._utils.pipelines import is_search, last_step
-from ..._utils.types import Estimator
+from ..._utils.types import Estimator, Labels, Seed
 from .._contract import ProbabilityModel
 from .inspection import LABEL_WRAPPERS, final_classifier, layers, uses_global_generator
 
@@ -30,7 +29,7 @@ _ALIAS = "skxmlc_row_weight"
 _GLOBAL_GENERATOR = threading.RLock()
 
 
-def _members(classifier: Any) -> list[Any]:
+def _members(classifier: Estimator) -> list[Estimator]:
     """List the classifiers that an ensemble or a calibrator fits."""
     if isinstance(classifier, ProbabilityModel):  # It passes the weights on by itself.
         return []
@@ -43,7 +42,7 @@ def _members(classifier: Any) -> list[Any]:
     ]
 
 
-def takes_weights(estimator: Any) -> bool:
+def takes_weights(estimator: Estimator) -> bool:
     """Tell whether the innermost classifier and its members take `sample_weight`."""
     return all(
         has_fit_parameter(layers(part)[-1], "sample_weight")
@@ -73,7 +72,7 @@ def _takes_argument(estimator: Estimator, name: str) -> bool:
     return any(p.name == name or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
-def _weight_keyword(estimator: Any) -> str | None:
+def _weight_keyword(estimator: Estimator) -> str | None:
     """Return the argument that carries weights without routing, if there is one."""
     if isinstance(estimator, LABEL_WRAPPERS):
         return None
@@ -88,7 +87,7 @@ def _weight_keyword(estimator: Any) -> str | None:
     return None if wrapped else "sample_weight"
 
 
-def _request_weights(estimator: Any) -> str:
+def _request_weights(estimator: Estimator) -> str:
     """Make the innermost classifier ask for weights; return the argument to use."""
     *wrappers, classifier = layers(estimator)
     classifier.set_fit_request(sample_weight=_ALIAS if wrappers else True)
@@ -100,7 +99,7 @@ def _request_weights(estimator: Any) -> str:
     return _ALIAS if wrappers else "sample_weight"
 
 
-def fit_classifier(estimator: Any, data: Training, y: Any) -> Any:
+def fit_classifier(estimator: Estimator, data: Training, y: Labels) -> Estimator:
     """Fit a fresh clone on `y`, whether or not the user has metadata routing on."""
     params = dict(data.params)
     weighted = bool((data.weight != 1).any())
@@ -126,7 +125,7 @@ def fit_classifier(estimator: Any, data: Training, y: Any) -> Any:
     return estimator
 
 
-def resample(data: Training, random_state: Any) -> Training:
+def resample(data: Training, random_state: Seed) -> Training:
     """Repeat rows in proportion to their weights, for a base that takes none.
 
     The draw is systematic: a row's count is its expected count rounded up or down,

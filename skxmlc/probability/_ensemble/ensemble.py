@@ -19,6 +19,7 @@ from ..._inputs.frames import check_row_order
 from ..._inputs.label_matrix import as_row_counts, label_counts
 from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import atomic_fit
+from ..._utils.progress import progress
 from ..._utils.rows import row_ranges, rows_per_block, select_rows, stack_rows
 from ..._utils.sparse import configured, normalize_rows, with_values
 from ..._utils.types import CSR, CV, LabelLists, Labels, Samples, Splitter, Weights
@@ -158,7 +159,7 @@ class Ensemble(CandidateClassifier):
             trainers, fold = leave_rows_out(trainers, len(data))
             folds = Folds.of(data, fold)
         n_fits = len(trainers) * (1 + len(folds.splits) if folds else 1)
-        with self._progress("Ensemble", n_fits + 1) as report:
+        with progress("Ensemble", n_fits + 1, self.verbose) as report:
 
             def fit_members(rows: np.ndarray | None) -> list[Member]:
                 members = []
@@ -203,7 +204,7 @@ class Ensemble(CandidateClassifier):
         data, whole, batches, start = folds.data, folds.block(None), [], 0
         parts = _deal_parts(whole, data.groups)
         whole = whole.masked(data.excluded, data.unjudged)
-        for found in chain(*folds.map(examine)):
+        for found in chain(*[examine(split, data) for split in folds.splits]):
             rows = slice(start, start := start + len(found[0].pairs.indptr) - 1)
             batches.append(HeldOutEvidence(*found, whole.take(rows), parts[rows]))
         self._second_stage, left_out = fit_second_stage(

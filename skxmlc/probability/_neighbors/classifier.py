@@ -17,6 +17,7 @@ from ..._inputs.label_matrix import as_row_counts
 from ..._kernels.neighbors import COUNT, MAXIMUM, SOFT_MAXIMUM
 from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import atomic_fit
+from ..._utils.progress import progress
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import (
     configured,
@@ -137,7 +138,7 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
             None,
         )
 
-        with self._progress("Neighbours", 3) as report:
+        with progress("Neighbours", 3, self.verbose) as report:
             X = sparse.csr_array(data.X)
             X = X if X.data.all() else keep_entries(X, X.data != 0)
             self._columns = columns_to_keep(X, data.weight)
