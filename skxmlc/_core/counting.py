@@ -70,7 +70,7 @@ def count_true_candidates(proba: Any, Y: Any, weight: np.ndarray) -> np.ndarray:
 def expected_counts(proba: Any, weight: np.ndarray) -> np.ndarray:
     """Return each label's weighted sum of p, and its sum of p * (1 - p)."""
     sums = np.zeros((proba.shape[1], 2))
-    add_moments(*Rows.of(proba), read_only(weight), sums)
+    add_moments(Rows.of(proba), read_only(weight), sums)
     return sums.T
 
 

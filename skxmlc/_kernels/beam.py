@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from .jit import inlined, kernel
-from .rows import longest_row
-from .select import sort_best
+from .rows import Rows, longest_row
+from .select import SPARE, sort_best
 from .simd import WIDTH, clip, full_like, load, prefetch, store, where
 
 # A node's probability is raised to this, so that its children's are not 0 in float32.
 _LEAST_PROBA = 1e-25
-# What a child's margin and blend are without a unit of rows. The child is a lane of a
-# block, the blend is in 255ths, and a margin of -inf says that the child has no others.
+# How a child's margin moves without a unit of rows, and what its blend is then. The
+# blend is in 255ths, and a step of -inf says that the child has no other rows.
 CORRECTION = np.dtype(
-    [("unit", "i4"), ("lane", "u1"), ("blend", "u1"), ("margin", "f4")]
+    [("unit", "i4"), ("child", "i4"), ("step", "f4"), ("blend", "u1")]
 )
 
 
@@ -40,46 +40,13 @@ def _link(
     return rare + blend * (common - rare)
 
 
-@inlined
-def _correct(
-    corrections: Any, node: int, row: int, margins: np.ndarray, blends: np.ndarray
-) -> None:
-    """Write the margins and blends that change without a row; other blends get -1."""
-    units, first_block, block_start, entries = corrections
-    for child in range(0, len(blends), WIDTH):
-        store(blends, child, -1)
-    for block in range(first_block[node], first_block[node + 1]):
-        at, end = block_start[block], block_start[block + 1]
-        size = end - at
-        while size:
-            half = size >> 1
-            at += (size - half) * (entries[at + half].unit < units[row])
-            size = half
-        while at < end and entries[at].unit == units[row]:
-            child = (block - first_block[node]) * WIDTH + entries[at].lane
-            margins[child], blends[child] = entries[at].margin, entries[at].blend / 255
-            at += 1
-
-
 @kernel
 def score_children(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
+    rows: Rows,
     beam: np.ndarray,
     beam_proba: np.ndarray,
     visits: np.ndarray,
-    child_start: np.ndarray,
-    feature_start: np.ndarray,
-    features: np.ndarray,
-    weight_start: np.ndarray,
-    weight_end: np.ndarray,
-    children: np.ndarray,
-    weights: np.ndarray,
-    blends: np.ndarray,
-    knots: np.ndarray,
-    slopes: np.ndarray,
-    intercepts: np.ndarray,
+    level: tuple,
     corrections: Any,
     slot_of: np.ndarray,
     out: np.ndarray,
@@ -89,9 +56,12 @@ def score_children(
     `beam` lists the rows' beams one after another, with -1 in empty places. `visits`
     orders it by node, so that a node's weights are read while they are in the cache.
     `slot_of` is working space: a zero per feature, which is restored on return. If it
-    is empty, features are found by binary search. `Level` explains the other arrays.
-    `corrections` is None, or each row's unit followed by the level's `Corrections`.
+    is empty, features are found by binary search. `level` is a `Level`.
+    `corrections` is None, or where each row's start and stop, and those of the level.
     """
+    (data, indices, indptr), (knots, slopes, intercepts) = rows, level[8:]
+    child_start, feature_start, features, weight_start, weight_end = level[:5]
+    children, weights, blends = level[5:8]
     beam_width, width = np.uint64(len(beam) // (len(indptr) - 1)), out.shape[1]
     margins, own_blends = np.empty(width, np.float32), np.empty(width, np.float32)
     slots = np.empty(longest_row(indptr), np.uint32)
@@ -133,20 +103,24 @@ def score_children(
                 if at:
                     for j in range(base + ends[at - 1], base + ends[at]):
                         margins[children[j]] += weights[j] * values[i]
+            for child in range(0, n_children, WIDTH):
+                store(own_blends, child, load(blends, child_start[node] + child))
             if corrections is not None:
-                _correct(corrections, node, row, margins, own_blends)
+                bounds, entries = corrections
+                for j in range(bounds[row, 0], bounds[row, 1]):
+                    child = entries[j].child - child_start[node]
+                    if 0 <= child < n_children:
+                        margins[child] += entries[j].step
+                        own_blends[child] = entries[j].blend / 255
             above = max(beam_proba[visit], _LEAST_PROBA)
             for child in range(0, n_children, WIDTH):
-                blend = load(blends, child_start[node] + child)
+                margin, blend = load(margins, child), load(own_blends, child)
+                proba = (
+                    _sigmoid(_link(margin, blend, knots, slopes, intercepts)) * above
+                )
                 if corrections is not None:
-                    own = load(own_blends, child)
-                    blend = where(own >= 0, own, blend)
-                logit = _link(load(margins, child), blend, knots, slopes, intercepts)
-                store(out, visit * width + child, _sigmoid(logit) * above)
-            if corrections is not None:
-                for child in range(n_children):
-                    if margins[child] == -np.inf:
-                        out[visit, child] = -np.inf
+                    proba = where(margin > -np.inf, proba, -np.inf)
+                store(out, visit * width + child, proba)
             for child in range(n_children, width):
                 out[visit, child] = -np.inf
 
@@ -181,7 +155,7 @@ def keep_best(
     """
     (n_rows, k), width = kept.shape, scores.shape[1]
     beam_width, size = len(beam) // n_rows, scores.size // n_rows
-    gains, positions = np.empty(size + 64), np.empty(size + 64, np.uint32)
+    gains, positions = np.empty(size + SPARE), np.empty(size + SPARE, np.uint32)
     lanes, flat = np.empty(WIDTH), scores.ravel()
     for row in range(n_rows):
         for i in range(size):

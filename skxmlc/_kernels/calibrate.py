@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .jit import helper, inlined, kernel
-from .rows import Rows, longest_row
+from .rows import Rows, column_at, longest_row
 from .simd import clip
 
 # The ranges, either side of 0, of all logits, of those near even odds, and of the
@@ -95,22 +95,18 @@ def _write_logits(
 
 
 @kernel(inline="always")
-def _row(data: np.ndarray, indptr: np.ndarray, row: int) -> np.ndarray:
-    return data[indptr[row] : indptr[row + 1]]
+def _row(rows: Rows, row: int) -> np.ndarray:
+    return rows.data[rows.indptr[row] : rows.indptr[row + 1]]
 
 
 @kernel
 def count_by_score(
-    data: np.ndarray,
-    indptr: np.ndarray,
-    weight: np.ndarray,
-    knots: np.ndarray,
-    counts: np.ndarray,
+    rows: Rows, weight: np.ndarray, knots: np.ndarray, counts: np.ndarray
 ) -> None:
     """Add weight to ``counts[j, 0]`` at knot j, and to ``counts[j, 1]`` beyond it."""
-    pieces = np.empty(longest_row(indptr), np.uint64)
+    pieces = np.empty(longest_row(rows.indptr), np.uint64)
     for row in np.flatnonzero(weight):
-        scores = _row(data, indptr, row)
+        scores = _row(rows, row)
         _find_pieces(scores, knots, pieces)
         for i in range(len(scores)):
             counts[pieces[i], np.uint64(scores[i] > knots[pieces[i]])] += weight[row]
@@ -139,27 +135,21 @@ def count_by_row(
     longest = longest_row(every.indptr)
     pieces, logits = np.empty(longest, np.uint64), np.empty(longest)
     for row in np.flatnonzero(weight):
-        scores = _row(every.data, every.indptr, row)
+        scores = _row(every, row)
         log_total, log_largest = _write_logits(scores, table, pieces, logits)
         a = _nearest(_position(log_total, ROW_LIMIT), totals.shape[0])
         b = _nearest(_position(log_largest, ROW_LIMIT), totals.shape[1])
         _count_near(logits[: len(scores)], weight[row], totals[a, b])
-        scores = _row(true.data, true.indptr, row)
+        scores = _row(true, row)
         _write_logits(scores, table, pieces, logits)
         _count_near(logits[: len(scores)], weight[row], positives[a, b])
 
 
 @inlined
-def _gather(
-    values: np.ndarray,
-    indices: np.ndarray | None,
-    start: int,
-    size: int,
-    out: np.ndarray,
-) -> None:
+def _gather(values: np.ndarray, rows: Rows, row: int, out: np.ndarray) -> None:
     """Copy the values of a row's labels, in a loop where cache misses can overlap."""
-    for i in range(size):
-        out[i] = values[i if indices is None else indices[start + i]]
+    for i in range(rows.indptr[row + 1] - rows.indptr[row]):
+        out[i] = values[column_at(rows.indices, rows.indptr[row], i)]
 
 
 @inlined
@@ -195,22 +185,20 @@ def count_by_label(
     pieces = np.empty(longest, np.uint64)
     logits, level = np.empty(longest), np.empty(longest)
     for row in np.flatnonzero(weight):
-        scores = _row(every.data, every.indptr, row)
+        scores = _row(every, row)
         log_total, log_largest = _write_logits(scores, table, pieces, logits)
         shift = log_total * row_slopes[0] + log_largest * row_slopes[1]
-        _gather(levels[fold[row]], every.indices, every.indptr[row], len(scores), level)
+        _gather(levels[fold[row]], every, row, level)
         _count_shifted(logits[: len(scores)], shift, level, weight[row], totals)
-        scores = _row(true.data, true.indptr, row)
+        scores = _row(true, row)
         _write_logits(scores, table, pieces, logits)
-        _gather(levels[fold[row]], true.indices, true.indptr[row], len(scores), level)
+        _gather(levels[fold[row]], true, row, level)
         _count_shifted(logits[: len(scores)], shift, level, weight[row], positives)
 
 
 @kernel
 def apply_curves(
-    data: np.ndarray,
-    indices: np.ndarray | None,
-    indptr: np.ndarray,
+    rows: Rows,
     fold: np.ndarray,
     levels: np.ndarray,
     table: np.ndarray,
@@ -221,14 +209,14 @@ def apply_curves(
 ) -> None:
     """Write the sigmoid of ``curves[logit + row's shift, level] + shift[label]``."""
     n_logits, n_levels = curves.shape
-    longest = longest_row(indptr)
+    longest = longest_row(rows.indptr)
     pieces = np.empty(longest, np.uint64)
     at, level, logit = np.empty(longest), np.empty(longest), np.empty(longest)
-    for row in range(len(indptr) - 1):
-        start, size = indptr[row], indptr[row + 1] - indptr[row]
-        _gather(levels[fold[row]], indices, start, size, level)
-        _gather(shift, indices, start, size, logit)
-        scores = _row(data, indptr, row)
+    for row in range(len(rows.indptr) - 1):
+        start, size = rows.indptr[row], rows.indptr[row + 1] - rows.indptr[row]
+        _gather(levels[fold[row]], rows, row, level)
+        _gather(shift, rows, row, logit)
+        scores = _row(rows, row)
         log_total, log_largest = _write_logits(scores, table, pieces, at)
         row_shift = log_total * row_slopes[0] + log_largest * row_slopes[1]
         for i in range(size):
@@ -244,28 +232,20 @@ def apply_curves(
 
 
 @kernel
-def multiply_odds(
-    data: np.ndarray,
-    indices: np.ndarray | None,
-    indptr: np.ndarray,
-    factors: np.ndarray,
-    out: np.ndarray,
-) -> None:
+def multiply_odds(rows: Rows, factors: np.ndarray, out: np.ndarray) -> None:
     """Write each probability with its odds multiplied by its label's factor."""
-    factor = np.empty(longest_row(indptr))
-    for row in range(len(indptr) - 1):
-        proba, result = _row(data, indptr, row), _row(out, indptr, row)
-        _gather(factors, indices, indptr[row], len(proba), factor)
+    factor = np.empty(longest_row(rows.indptr))
+    for row in range(len(rows.indptr) - 1):
+        proba, result = _row(rows, row), out[rows.indptr[row] :]
+        _gather(factors, rows, row, factor)
         for i in range(len(proba)):
             raised = proba[i] * factor[i]
             result[i] = raised / (raised + (1.0 - proba[i]))
 
 
 @kernel
-def apply_score_map(
-    data: np.ndarray, indptr: np.ndarray, table: np.ndarray, out: np.ndarray
-) -> None:
+def apply_score_map(rows: Rows, table: np.ndarray, out: np.ndarray) -> None:
     """Write the logit of each score."""
-    pieces = np.empty(longest_row(indptr), np.uint64)
-    for row in range(len(indptr) - 1):
-        _write_logits(_row(data, indptr, row), table, pieces, _row(out, indptr, row))
+    pieces = np.empty(longest_row(rows.indptr), np.uint64)
+    for row in range(len(rows.indptr) - 1):
+        _write_logits(_row(rows, row), table, pieces, out[rows.indptr[row] :])

@@ -3,14 +3,13 @@
 import numpy as np
 
 from .jit import kernel
+from .rows import Rows
 from .simd import WIDTH
 
 
 @kernel
 def move_points(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
+    points: Rows,
     old: np.ndarray,
     new: np.ndarray,
     sums: np.ndarray,
@@ -29,9 +28,10 @@ def move_points(
                 continue
             block, lane = np.uint64(cluster // WIDTH), np.uint64(cluster % WIDTH)
             change = 0.0
-            for i in range(indptr[point], indptr[point + 1]):
-                before, step = sums[block, indices[i], lane], sign * data[i]
-                sums[block, indices[i], lane] = before + step
+            for i in range(points.indptr[point], points.indptr[point + 1]):
+                feature, step = points.indices[i], sign * points.data[i]
+                before = sums[block, feature, lane]
+                sums[block, feature, lane] = before + step
                 change += step * (2 * before + step)
             square_norms[cluster] += change
 

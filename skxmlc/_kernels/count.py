@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import kernel
-from .rows import prefetch_label
+from .rows import Rows, column_at, prefetch_label
 
 # A label's counts are fetched into the cache this many entries before they are needed.
 _AHEAD = np.uint64(32)
@@ -50,19 +50,14 @@ def count_choices(
 
 
 @kernel
-def add_moments(
-    data: np.ndarray,
-    indices: np.ndarray | None,
-    indptr: np.ndarray,
-    weight: np.ndarray,
-    sums: np.ndarray,
-) -> None:
+def add_moments(rows: Rows, weight: np.ndarray, sums: np.ndarray) -> None:
     """Add p and p * (1 - p) of each probability, weighted, to its label's `sums`."""
+    data, indices, indptr = rows
     for row in range(len(indptr) - 1):
         start = indptr[row]
         for i in range(indptr[row + 1] - start):
             prefetch_label(sums, 2, indices, start + i + _AHEAD)
-            label, p = i if indices is None else indices[start + i], data[start + i]
+            label, p = column_at(indices, start, i), data[start + i]
             sums[label, 0] += weight[row] * p
             sums[label, 1] += weight[row] * p * (1 - p)
 

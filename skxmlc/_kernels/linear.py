@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from .jit import inlined, kernel
+from .rows import Rows
 from .simd import WIDTH, bits, full_like, load, store, where
 
 _STRIDE = np.uint64(WIDTH)
-# Further rounds of `margins_without` change next to nothing.
+# Further rounds of `steps_without` change next to nothing.
 _N_ROUNDS = 2
 
 
@@ -22,64 +23,55 @@ def _absolute(vector: Any) -> Any:
 
 
 @inlined
-def _dot(
-    data: np.ndarray, indices: np.ndarray, start: Any, stop: Any, weights: np.ndarray
-) -> Any:
+def _pruned(weights: Any, prune: float) -> Any:
+    return where(_absolute(weights) > prune, weights, 0)
+
+
+@inlined
+def _dot(X: Rows, row: int, weights: np.ndarray) -> Any:
     total = full_like(load(weights, 0), 0)
-    for i in range(start, stop):
-        total = total + load(weights, indices[i] * _STRIDE) * data[i]
+    for i in range(X.indptr[row], X.indptr[row + 1]):
+        total = total + load(weights, X.indices[i] * _STRIDE) * X.data[i]
     return total
 
 
 @kernel
-def compact_rows(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
-    rows: np.ndarray,
-    local_id: np.ndarray,
-    out_data: np.ndarray,
-    out_indices: np.ndarray,
-    features: np.ndarray,
-) -> int:
+def compact_rows(X: Rows, rows: np.ndarray, local_id: np.ndarray, out: tuple) -> int:
     """Copy rows, numbering features as they first appear, and return their count.
 
-    `local_id` is all zeros on entry, and `features` gets the original numbers.
+    `local_id` is all zeros on entry. `out` gets the values, their features' new
+    numbers, and each new number's original one.
     """
+    data, indices, features = out
     n_features, n_entries = np.uint32(0), 0
     for row in rows:
-        for i in range(indptr[row], indptr[row + 1]):
-            feature = indices[i]
+        for i in range(X.indptr[row], X.indptr[row + 1]):
+            feature = X.indices[i]
             is_new = local_id[feature] == 0
             features[n_features] = feature
             n_features = np.uint32(n_features + is_new)
             local_id[feature] += n_features * is_new
-            out_data[n_entries], out_indices[n_entries] = data[i], local_id[feature] - 1
+            data[n_entries], indices[n_entries] = X.data[i], local_id[feature] - 1
             n_entries += 1
     return int(n_features)
 
 
 @kernel
 def project(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    out: np.ndarray,
+    X: Rows, rows: np.ndarray, weights: np.ndarray, prune: float, out: np.ndarray
 ) -> None:
-    """Write the products of the given rows with a block to `out`."""
-    for i, row in enumerate(rows):
-        store(
-            out, i * WIDTH, _dot(data, indices, indptr[row], indptr[row + 1], weights)
-        )
+    """Write the products of the given rows with a block's weights beyond `prune`."""
+    for at, row in enumerate(rows):
+        total = full_like(load(weights, 0), 0)
+        for i in range(X.indptr[row], X.indptr[row + 1]):
+            kept = _pruned(load(weights, X.indices[i] * _STRIDE), prune)
+            total = total + kept * X.data[i]
+        store(out, at * WIDTH, total)
 
 
 @kernel
 def descend_squared_hinge(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
+    X: Rows,
     signs: np.ndarray,
     offset: float,
     cost: np.ndarray,
@@ -98,6 +90,7 @@ def descend_squared_hinge(
     block has converged when an epoch changes each model's `alpha` by at most `tol`
     times its sum. Returns the number of epochs run, and whether it converged.
     """
+    data, indices, indptr = X
     for epoch in range(n_epochs):
         for i in range(len(order) - 1, 0, -1):
             state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1)
@@ -106,16 +99,16 @@ def descend_squared_hinge(
 
         moved = size = full_like(load(alpha, 0), 0)
         for row in order:
-            start, stop, ridge = indptr[row], indptr[row + 1], 0.5 / cost[row]
+            ridge = 0.5 / cost[row]
             sign, old = load(signs, row * _STRIDE), load(alpha, row * _STRIDE)
-            margin = sign * (_dot(data, indices, start, stop, weights) + offset)
+            margin = sign * (_dot(X, row, weights) + offset)
             new = old + (1 - margin - old * ridge) * (1 / (square_norm[row] + ridge))
             new = where(new > 0, new, 0) * (sign * sign)  # The sign 0 skips a cell.
             step = (new - old) * sign
             moved, size = moved + _absolute(step), size + new
             if bits(_absolute(step) > 0):
                 store(alpha, row * _STRIDE, new)
-                for i in range(start, stop):
+                for i in range(indptr[row], indptr[row + 1]):
                     at = indices[i] * _STRIDE
                     store(weights, at, load(weights, at) + step * data[i])
         if not bits(moved > size * tol):
@@ -131,10 +124,8 @@ def _slack(curvature: np.ndarray, feature: int, own: Any, overlap: Any) -> Any:
 
 
 @kernel
-def margins_without(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
+def steps_without(
+    X: Rows,
     signs: np.ndarray,
     cost: np.ndarray,
     alpha: np.ndarray,
@@ -146,11 +137,11 @@ def margins_without(
     curvature: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Estimate the margins of each run of equal rows, had it been left out of the fit.
+    """Estimate how the margins of each run of equal rows would move without that run.
 
     Run i is the rows ``starts[i]:starts[i + 1]``, and loses `share[i]` of its cost. The
     weights take one Newton step with a diagonal Hessian, and are then pruned. `out`
-    keeps its values for the models in which the run is neither active nor positive.
+    is zeros, and stays so for the models on which a run did not pull.
 
     The plain diagonal would make the step too short, since a row that resists one
     weight's change can be appeased by its other weights. So a run's stiffness, which is
@@ -159,17 +150,17 @@ def margins_without(
     share their curvature, so each model multiplies it by its item of `overlaps`, except
     for a row's last feature, the intercept. `curvature` is zeros, shaped as `weights`.
     """
+    data, indices, indptr = X
     zero, overlap = full_like(load(alpha, 0), 0), load(overlaps, 0)
     stiffness = np.zeros(len(share) * WIDTH, np.float32)
     for step in range(_N_ROUNDS + 1):
         for run in range(len(share)):
-            pull = full = matters = total = zero
+            pull = full = total = zero
             for row in range(starts[run], starts[run + 1]):
                 dual, sign = load(alpha, row * WIDTH), load(signs, row * WIDTH)
                 pull = pull + dual * sign * share[run]
                 full = full + where(dual > 0, sign * sign * 2 * cost[row], 0)
-                matters = matters + where(sign > 0, sign, dual * sign * sign)
-            if not bits(matters > 0):
+            if not bits(full > 0):
                 continue
             start, stop = indptr[starts[run]], indptr[starts[run] + 1]
             old, at = load(stiffness, run * WIDTH), run * WIDTH
@@ -181,11 +172,11 @@ def margins_without(
                     _slack(curvature, indices[i], own * data[i] ** 2, factor) * data[i]
                 )
                 if is_last:
-                    move = load(weights, indices[i] * _STRIDE) - pull * move
-                    move = where(_absolute(move) > prune, move, 0)
+                    final = load(weights, indices[i] * _STRIDE)
+                    move = _pruned(final - pull * move, prune) - _pruned(final, prune)
                 total = total + move * data[i]
             if is_last:
-                store(out, at, where(matters > 0, total, load(out, at)))
+                store(out, at, total)
                 continue
             new = full / (1 + full * total)
             store(stiffness, at, new)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .jit import inlined, kernel
-from .rows import longest_row
+from .rows import Rows, longest_row
 from .simd import prefetch
 
 # What `count_votes` writes for each candidate label, in this order.
@@ -42,38 +42,28 @@ def _slot(keys: np.ndarray, key: Any) -> Any:
 
 @kernel
 def sum_postings(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
-    posted_values: np.ndarray,
-    posted_rows: np.ndarray,
-    posted_indptr: np.ndarray,
-    typical: np.ndarray,
-    unposted: np.ndarray,
-    most_per_row: int,
-    sums: np.ndarray,
-    found: np.ndarray,
-    found_indptr: np.ndarray,
+    rows: Rows, postings: Rows, estimate: tuple, most_per_row: int, out: tuple
 ) -> None:
     """Multiply CSR rows by an inverted index, and write the product as unsorted CSR.
 
     No row of the product may have more than `most_per_row` entries. `InvertedIndex`
-    explains how `typical` and `unposted` make up for what was pruned.
+    explains how the two arrays of `estimate` make up for what was pruned.
     """
+    (typical, unposted), (sums, found, found_indptr) = estimate, out
     keys = np.full(_table_size(min(2 * most_per_row, len(unposted))), _EMPTY)
     totals = np.zeros(len(keys), np.float32)
     end = np.uint64(0)
-    for row in range(len(indptr) - 1):
+    for row in range(len(rows.indptr) - 1):
         start, likeness = end, np.float32(0)
-        for i in range(indptr[row], indptr[row + 1]):
-            feature, value = indices[i], data[i]
+        for i in range(rows.indptr[row], rows.indptr[row + 1]):
+            feature, value = rows.indices[i], rows.data[i]
             likeness += value * typical[feature]
-            for j in range(posted_indptr[feature], posted_indptr[feature + 1]):
-                slot = _slot(keys, posted_rows[j])
+            for j in range(postings.indptr[feature], postings.indptr[feature + 1]):
+                slot = _slot(keys, postings.indices[j])
                 found[end] = slot
                 end += np.uint64(keys[slot] == _EMPTY)
-                keys[slot] = posted_rows[j]
-                totals[slot] += value * posted_values[j]
+                keys[slot] = postings.indices[j]
+                totals[slot] += value * postings.data[j]
         for i in range(start, end):
             used = found[i]
             found[i] = keys[used]
@@ -84,16 +74,16 @@ def sum_postings(
 
 @kernel
 def sparse_products(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
-    known_data: np.ndarray,
-    known_indices: np.ndarray,
-    known_indptr: np.ndarray,
-    shortlist: np.ndarray,
-    out: np.ndarray,
+    rows: Rows, known: Rows, starts: np.ndarray, pairs: tuple, out: np.ndarray
 ) -> None:
-    """Write each row's products with the known rows that it lists; -1 lists none."""
+    """Compare each CSR row with the known rows of each item that it lists.
+
+    `pairs` has the items, and where each row's begin among them. Item j has the known
+    rows from ``starts[j]`` up to ``starts[j + 1]``; if `starts` is empty it is row j,
+    and -1 is none. `out` gets the best product, and the best sum of known squares at
+    the row's features.
+    """
+    (data, indices, indptr), (items, item_start) = rows, pairs
     keys = np.full(_table_size(32 * longest_row(indptr)), _EMPTY)
     values = np.zeros(len(keys), np.float32)
     slots = np.empty(longest_row(indptr), np.uint64)
@@ -102,15 +92,23 @@ def sparse_products(
         for i, feature in enumerate(indices[start:stop]):
             slots[i] = _slot(keys, feature)
             keys[slots[i]], values[slots[i]] = feature, data[start + np.uint64(i)]
-        for other in shortlist[row]:
-            prefetch(known_indices, known_indptr[max(other, 0)])
-            prefetch(known_data, known_indptr[max(other, 0)])
-        for i, other in enumerate(shortlist[row]):
-            total = 0.0
-            if other >= 0:
-                for j in range(known_indptr[other], known_indptr[other + 1]):
-                    total += known_data[j] * values[_slot(keys, known_indices[j])]
-            out[row, i] = total
+        for pair in range(item_start[row], item_start[row + 1]):
+            item, ahead = items[pair], max(items[min(pair + 4, len(items) - 1)], 0)
+            first, last = max(item, 0), item + 1
+            if len(starts):
+                first, last, ahead = starts[item], starts[item + 1], starts[ahead]
+            prefetch(known.indices, known.indptr[ahead])
+            prefetch(known.data, known.indptr[ahead])
+            best_product, best_share = -1.0, 0.0
+            for other in range(first, last):
+                product, share = 0.0, 0.0
+                for j in range(known.indptr[other], known.indptr[other + 1]):
+                    value = values[_slot(keys, known.indices[j])]
+                    product += known.data[j] * value
+                    share += known.data[j] * known.data[j] * (value != 0)
+                best_product = max(best_product, product)
+                best_share = max(best_share, share)
+            out[0, pair], out[1, pair] = best_product, best_share
         for slot in slots[: stop - start]:
             keys[slot], values[slot] = _EMPTY, 0
 
@@ -119,7 +117,7 @@ def sparse_products(
 def dense_products(
     rows: np.ndarray, known: np.ndarray, shortlist: np.ndarray, out: np.ndarray
 ) -> None:
-    """Do the same for arrays. Unlike BLAS, it rounds alike in a batch of any size."""
+    """Multiply rows by those that they list. Unlike BLAS, any batch rounds alike."""
     for row in range(len(rows)):
         for i, other in enumerate(shortlist[row]):
             total = 0.0
@@ -134,19 +132,16 @@ def count_votes(
     neighbors: np.ndarray,
     similarity: np.ndarray,
     votes: np.ndarray,
-    shares: np.ndarray,
-    labels: np.ndarray,
-    indptr: np.ndarray,
+    Y: Rows,
     most_per_row: int,
-    signals: np.ndarray,
-    found: np.ndarray,
-    found_indptr: np.ndarray,
+    out: tuple,
 ) -> None:
     """Write the sorted labels of each row's neighbours as CSR, with their signals.
 
-    `neighbors` come nearest first, padded with -1. `shares`, `labels` and `indptr` are
-    the training rows' labels. No row may find more than `most_per_row` of them.
+    `neighbors` come nearest first, padded with -1. `Y` has the shares of the training
+    rows' labels. No row may find more than `most_per_row` of them.
     """
+    (shares, labels, indptr), (signals, found, found_indptr) = Y, out
     keys = np.full(_table_size(2 * most_per_row), _EMPTY)
     totals, slots = np.zeros((len(keys), N_SIGNALS)), np.empty(most_per_row, np.uint64)
     for row in range(len(neighbors)):

@@ -1,12 +1,14 @@
 """One flat layout for dense and CSR matrices, so that each kernel is written once."""
 
+import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from .jit import inlined, kernel
-from .simd import prefetch
+from .simd import WIDTH, clip, prefetch
 
 # Scaled values are clipped to this, so that their squares are finite in float32.
 _LARGEST = 1e15
@@ -36,6 +38,11 @@ class Rows(NamedTuple):
         indptr.setflags(False)
         return cls(read_only(matrix).ravel(), None, indptr)
 
+    @classmethod
+    def of_arrays(cls, arrays: Iterable[np.ndarray]) -> "Rows":
+        """View arrays that have the right types, as those of a saved model do."""
+        return cls(*map(read_only, arrays))
+
     def between(self, rows: slice) -> "Rows":
         """Restrict to a range of rows, without copying."""
         return Rows(self.data, self.indices, self.indptr[rows.start : rows.stop + 1])
@@ -47,6 +54,13 @@ def read_only(array: Any, dtype: Any = None) -> np.ndarray:
     view = array.view() if array.flags.aligned else array.copy()
     view.setflags(False)
     return view
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Return float32 zeros in which each vector of `WIDTH` fills one cache line."""
+    memory = np.zeros(math.prod(shape) + WIDTH, np.float32)
+    skip = -memory.ctypes.data // memory.itemsize % WIDTH
+    return memory[skip : skip - WIDTH or None].reshape(shape)
 
 
 @kernel
@@ -76,28 +90,21 @@ def inspect_indices(
 
 
 @kernel
-def scale_rows(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
-    scale: np.ndarray,
-    out: np.ndarray,
-) -> None:
+def scale_rows(rows: Rows, scale: np.ndarray, out: np.ndarray) -> None:
     """Divide each column by its `scale`, clip, and bring each row to length 1."""
-    for row in range(len(indptr) - 1):
+    for row in range(len(rows.indptr) - 1):
         squares = 0.0
-        for i in range(indptr[row], indptr[row + 1]):
-            out[i] = min(max(data[i] / scale[indices[i]], -_LARGEST), _LARGEST)
+        for i in range(rows.indptr[row], rows.indptr[row + 1]):
+            out[i] = clip(rows.data[i] / scale[rows.indices[i]], -_LARGEST, _LARGEST)
             squares += out[i] * out[i]
-        for i in range(indptr[row], indptr[row + 1]):
+        for i in range(rows.indptr[row], rows.indptr[row + 1]):
             out[i] /= np.sqrt(squares) if squares else 1
 
 
 @kernel
-def append_ones(
-    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, column: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def append_ones(rows: Rows, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Copy rows, clipped and in float32, and end each with a 1 in `column`."""
+    data, indices, indptr = rows
     size, at = np.int64(indptr[-1]) + len(indptr) - 1, 0
     values, columns = np.empty(size, np.float32), np.empty(size, np.uint32)
     ends = np.zeros(len(indptr), np.uint64)
@@ -133,6 +140,13 @@ def longest_row(indptr: np.ndarray) -> int:
         size = np.int64(indptr[row + 1] - indptr[row])
         longest = size if size > longest else longest
     return longest
+
+
+@inlined
+def column_at(indices: np.ndarray | None, start: int, position: int) -> int:
+    """Return the column of an entry of the row that begins at `start`."""
+    at: Any = np.uint64(position)
+    return at if indices is None else indices[np.uint64(start) + at]
 
 
 @inlined

@@ -34,6 +34,9 @@ NO_INDICES = read_only(np.empty(0, np.uint32))
 NO_COEF = read_only(np.empty((0, 0, 2)))
 
 _LOWEST = np.finfo(np.float64).min
+# Up to this many contenders are sorted by counting, which takes `SPARE` working places.
+_FEW = 512
+SPARE = 2 * _FEW + WIDTH
 # With more labels than fit in a core's cache, a and b are fetched some entries ahead.
 _LABELS_IN_CACHE, _AHEAD = 2**16, np.uint64(64)
 # Boundaries lie at (i - offset) / levels, away from round numbers and vote shares.
@@ -91,13 +94,34 @@ def _strike(
                     gains[at - start] = -np.inf
 
 
+@helper
+def _floor_by_trial(gains: np.ndarray, size: int, k: int) -> float:
+    """Find a floor for any k, trying gains at places that the golden ratio spreads."""
+    low, high, n_reaching = _LOWEST, np.inf, size
+    for trial in range(size):
+        if n_reaching < k + WIDTH:
+            break
+        gain = gains[(trial * 2654435769 & 0xFFFFFFFF) * size >> 32]
+        if low < gain < high:
+            count = 0
+            for at in range(0, size, WIDTH):
+                count += count_bits(bits(load(gains, at) >= gain))
+            if count < k:
+                high = gain
+            else:
+                low, n_reaching = gain, count
+    return low
+
+
 @inlined
 def _floor(gains: np.ndarray, size: int, k: int, lanes: np.ndarray) -> float:
     """Return a value that at least k of the gains reach.
 
     The gains are dealt into `WIDTH` lanes, and the k-th largest of the lanes' maxima is
-    such a value. For a larger k, every finite gain is let through.
+    such a value.
     """
+    if k > WIDTH:
+        return _floor_by_trial(gains, size if size < 32 * k else 32 * k, k)
     maxima = load(gains, 0)
     for at in range(WIDTH, size, WIDTH):
         block = load(gains, at)
@@ -107,7 +131,7 @@ def _floor(gains: np.ndarray, size: int, k: int, lanes: np.ndarray) -> float:
     for lane in range(WIDTH):
         n_ahead = n_ahead + where(lanes[lane] > maxima, full_like(maxima, 1), 0)
     floor = smallest(where(n_ahead >= k, np.inf, maxima))
-    return clip(floor, _LOWEST, np.inf) if k <= WIDTH else _LOWEST
+    return clip(floor, _LOWEST, np.inf)
 
 
 @inlined
@@ -169,17 +193,24 @@ def heap_select(gains: np.ndarray, positions: np.ndarray, size: int, k: int) -> 
 
 
 @inlined
+def _first_bits(n: int) -> int:
+    return (1 << (0 if n < 0 else n if n < WIDTH else WIDTH)) - 1
+
+
+@inlined
 def _sort_few(gains: np.ndarray, positions: np.ndarray, size: int) -> None:
-    """Sort at most `WIDTH` entries, best first, by counting each one's rank."""
-    everyone, present = load(gains, 0), (1 << size) - 1
+    """Sort at most `_FEW` entries, best first, by counting each one's rank."""
+    for at in range(0, size, WIDTH):
+        store(gains, _FEW + at, load(gains, at))
     for i in range(size):
-        positions[WIDTH + i] = positions[i]
-        gains[WIDTH + i] = gains[i]
+        positions[_FEW + i] = positions[i]
     for i in range(size):
-        gain, earlier = gains[WIDTH + i], (1 << i) - 1
-        ahead = bits(everyone > gain) | (bits(everyone >= gain) & earlier)
-        rank = np.uint64(count_bits(ahead & present))
-        gains[rank], positions[rank] = gain, positions[WIDTH + i]
+        gain, rank = gains[_FEW + i], 0
+        for at in range(0, size, WIDTH):
+            others = load(gains, _FEW + at)
+            ahead = bits(others > gain) | (bits(others >= gain) & _first_bits(i - at))
+            rank += count_bits(ahead & _first_bits(size - at))
+        gains[np.uint64(rank)], positions[np.uint64(rank)] = gain, positions[_FEW + i]
 
 
 @inlined
@@ -188,13 +219,13 @@ def sort_best(
 ) -> int:
     """Move up to k gains to the front, best first, and return how many there are.
 
-    `gains` and `positions` need 64 spare places, and `lanes` is working space.
+    `gains` and `positions` need `SPARE` further places, and `lanes` is working space.
     """
     for shift in range(0, 64, WIDTH):
         store(gains, size + shift, -np.inf)
     size = _gather_contenders(gains, size, _floor(gains, size, k, lanes), positions)
     n_chosen = size if size < k else k
-    if size <= WIDTH:
+    if size <= _FEW and size <= WIDTH + 2 * k:
         _sort_few(gains, positions, size)
     else:
         heap_select(gains, positions, size, n_chosen)
@@ -219,8 +250,8 @@ def select_top_k(
     """
     n_rows, k = labels.shape
     longest = longest_row(indptr)
-    gains = np.empty(longest + 64)
-    positions = np.empty(longest + 64, np.uint32)
+    gains = np.empty(longest + SPARE)
+    positions = np.empty(longest + SPARE, np.uint32)
     lanes = np.empty(WIDTH)
 
     for row in range(n_rows):

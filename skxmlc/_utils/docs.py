@@ -182,8 +182,9 @@ def _complete(item: Callable, models: tuple[object, ...]) -> None:
     own, signature = _sections(item), inspect.signature(item)
     sources = ChainMap(own, *map(_sections, models))
     texts = ChainMap(*map(_parameters, sources.maps))
-    names = (name for name in signature.parameters if name not in ("self", "cls"))
-    entries = groupby(names, texts.__getitem__)
+    names = [name for name in signature.parameters if name not in ("self", "cls")]
+    # A superclass without a constructor may describe those of its subclasses.
+    entries = groupby(names or _parameters(own), texts.__getitem__)
     own["Parameters"] = "\n".join(", ".join(alike) + text for text, alike in entries)
     has_result = inspect.isfunction(item) and signature.return_annotation is not None
     own["Returns"] = sources["Returns"] if has_result else ""

@@ -32,7 +32,17 @@ class CandidateClassifier(LabelClassifier):
     """A classifier whose probabilities are sparse, and found a block of rows at a time.
 
     A subclass defines `fit`, which calls `_read_training`, and `_candidates`. If its X
-    is not numeric, it overrides `_check_X` and the input tags.
+    is not numeric, it overrides `_check_X` and the input tags. These parameters mean
+    the same in every subclass.
+
+    Parameters
+    ----------
+    n_jobs : int, default=None
+        Number of threads. None means 1, and -1 means all cores. The result does not
+        depend on it.
+    verbose : int, default=0
+        If positive, show a progress bar.
+    {label_names}
     """
 
     _gives_candidates = True

@@ -65,7 +65,7 @@ class Calibrator(Saveable):
         out = np.empty(len(rows.data), rows.data.dtype)
 
         def run(part: slice) -> None:
-            apply_curves(*rows.between(part), fold[part], *model, out)
+            apply_curves(rows.between(part), fold[part], *model, out)
 
         map_row_ranges(run, len(fold), 8 * len(out), n_jobs)
         proba = with_values(proba, out)

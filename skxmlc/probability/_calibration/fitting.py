@@ -181,7 +181,7 @@ def _shift_block(
     out = np.empty_like(rows.data)
 
     def run(part: slice) -> None:
-        multiply_odds(*rows.between(part), read_only(factors), out)
+        multiply_odds(rows.between(part), read_only(factors), out)
 
     map_row_ranges(run, len(block.rows), len(out), n_jobs)
     proba = with_values(block.matrix, out)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from ..._execution.threads import map_row_ranges, stop_if_cancelled
-from ..._kernels.ensemble import network_gradient, network_logits
-from ..._kernels.rows import read_only
+from ..._kernels.network import N_UNITS, adam_step, network_gradient, network_logits
+from ..._kernels.rows import aligned_zeros, read_only
 from ...persistence import Saveable
 from .._shared.logistic import fit_logistic
 
@@ -17,7 +17,7 @@ _PRIOR = 10.0
 _EXAMPLES_FOR_REGRESSION = 100_000
 # With fewer true pairs than this, a hidden layer would learn mostly noise.
 _LEAST_POSITIVES = 2000
-_N_UNITS, _BATCH, _EPOCHS, _MOST_STEPS = 64, 512, 12, 12_000
+_BATCH, _CHUNK, _EPOCHS, _MOST_STEPS = 512, 32, 12, 12_000
 _RATE, _PENALTY = 0.01, 20.0
 
 
@@ -100,26 +100,21 @@ def _descend(
     weight = (weight / weight[used[is_true[used]]].mean()).astype(np.float32)
     examples = read_only(inputs, np.float32), read_only(is_true, bool), weight
     scaling = scaling.astype(np.float32)
-    # All parameters are views of one array, so that one update serves them all.
-    theta, gradient, momentum, square = np.zeros(
-        (4, n_inputs + (n_inputs + 1) * _N_UNITS), np.float32
-    )
+    # Its rows are the parameters, their gradient, and Adam's two running means.
+    state = aligned_zeros(4, (2 * n_inputs + 1) * N_UNITS)
+    end, units = (n_inputs + 1) * N_UNITS, aligned_zeros(_CHUNK, N_UNITS)
+    penalty = np.repeat([_PENALTY * _BATCH / n_examples, 0], [end, n_inputs])
 
     def parts(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        hidden = flat[n_inputs:-_N_UNITS].reshape(n_inputs, _N_UNITS)
-        return flat[:n_inputs], hidden, flat[-_N_UNITS:]
+        hidden = flat[N_UNITS:end].reshape(n_inputs, N_UNITS)
+        return flat[end : end + n_inputs], hidden, flat[:N_UNITS]
 
-    (linear, hidden, output), slopes = parts(theta), parts(gradient)
+    linear, hidden, output = theta = parts(state[0])
     linear[:], hidden[:] = start, rng.normal(0, n_inputs**-0.5, hidden.shape)
-    n_steps = min(_EPOCHS * n_examples // _BATCH, _MOST_STEPS)
+    n_steps, slopes = min(_EPOCHS * n_examples // _BATCH, _MOST_STEPS), parts(state[1])
     for step in range(n_steps):
         stop_if_cancelled()
-        batch, gradient[:] = used[rng.integers(n_examples, size=_BATCH)], 0
-        network_gradient(*examples, batch, scaling, (linear, hidden, output), slopes)
-        gradient[n_inputs:] += _PENALTY * _BATCH / n_examples * theta[n_inputs:]
-        momentum += 0.1 * (gradient - momentum)
-        square += max(0.002, 1 / (step + 1)) * (gradient**2 - square)
-        theta -= _RATE * (1 - step / n_steps) * momentum / (np.sqrt(square) + 1e-6)
-        # Unused units decay toward numbers so small that arithmetic on them is slow.
-        theta[abs(theta) < 1e-8] = 1e-8
+        batch = used[rng.integers(n_examples, size=_BATCH)]
+        network_gradient(*examples, batch, scaling, theta, slopes, units)
+        adam_step(state, penalty, min(step + 1, 500), _RATE * (1 - step / n_steps))
     return linear.astype(np.float64), hidden.copy(), output.copy()

@@ -13,12 +13,13 @@ from ..._core.request import Request
 from ..._core.training import Training
 from ..._inputs.names import as_list
 from ..._inputs.target import Target
-from ..._utils.docs import with_shared_docs
+from ..._utils.docs import documented_like
 from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import indicator_matrix
 from ..._utils.types import CSR, CV, Estimator, GetX, Matrix
 from ..._utils.words import split_words
 from .._adapter.fitter import BaseFitter
+from .._candidates import CandidateClassifier
 from .._neighbors import MultilabelNeighborsClassifier
 from .._shared.profiles import strongest
 from .._tree import LabelTreeClassifier
@@ -48,7 +49,7 @@ class _Views:
         return _Views(*(view[rows] for view in vars(self).values()))
 
 
-@with_shared_docs
+@documented_like(CandidateClassifier)
 class TextEnsembleClassifier(PretrainedMixin, Ensemble):
     """A stack for raw text, in any language.
 
@@ -80,14 +81,8 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         rows and to the labels' texts, but not to what the encoder gets.
     cv : float, int, "loo", splitter or iterable of splits, default=3
         Chooses the held-out rows, as in :class:`~skxmlc.StackedMultilabelClassifier`.
-    n_jobs : int, default=None
-        Number of threads. None means 1, and -1 means all cores. The model does not
-        depend on it.
     random_state : int, RandomState instance or None, default=None
         Seeds every random choice.
-    verbose : int, default=0
-        If positive, show a progress bar.
-    {label_names}
 
     Attributes
     ----------

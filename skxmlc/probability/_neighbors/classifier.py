@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..._core.counting import with_probabilities
 from ..._core.ranking import Ranking
@@ -15,7 +14,7 @@ from ..._execution.out_of_core import in_memory
 from ..._inputs.checks import check_n_jobs, check_number
 from ..._inputs.label_matrix import as_row_counts
 from ..._kernels.neighbors import COUNT, MAXIMUM, SOFT_MAXIMUM
-from ..._utils.docs import with_shared_docs
+from ..._utils.docs import documented_like
 from ..._utils.fitting import atomic_fit
 from ..._utils.progress import progress
 from ..._utils.rows import stack_rows
@@ -30,7 +29,7 @@ from ..._utils.sparse import (
 from ..._utils.types import CSR, LabelLists, Matrix, Samples
 from .._candidates import CandidateClassifier
 from .._held_out import HeldOut, Recall, Signals
-from .._shared.columns import columns_to_keep, narrow
+from .._shared.columns import narrow, used_columns
 from .._shared.profiles import Profiles, sums_by_label
 from .._shared.repeats import Units, distinct_rows
 from .balance import fit_balance
@@ -44,7 +43,7 @@ _CENTROID_FEATURES = 200
 Vote = tuple[CSR, np.ndarray, np.ndarray]
 
 
-@with_shared_docs
+@documented_like(CandidateClassifier)
 class MultilabelNeighborsClassifier(CandidateClassifier):
     """Label probabilities from the votes of the most similar training rows.
 
@@ -67,12 +66,6 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         The inverted index lists, for each feature, this many training rows in which it
         weighs most. The best rows found there are then compared exactly. None lists all
         rows, which makes the search exact.
-    n_jobs : int, default=None
-        Number of threads. None means 1, and -1 means all cores. The result does not
-        depend on it.
-    verbose : int, default=0
-        If positive, show a progress bar.
-    {label_names}
 
     Attributes
     ----------
@@ -133,18 +126,13 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         if (limit := self.rows_per_feature) is not None:
             limit = check_number(limit, "rows_per_feature", 1, integer=True)
         X = self._check_X(in_memory(X), reset=True)
-        data, self._centroids = (
-            self._read_training(X, y, sample_weight, unjudged=unjudged),
-            None,
-        )
+        data = self._read_training(X, y, sample_weight, unjudged=unjudged)
+        self._centroids = None
 
         with progress("Neighbours", 3, self.verbose) as report:
-            X = sparse.csr_array(data.X)
-            X = X if X.data.all() else keep_entries(X, X.data != 0)
-            self._columns = columns_to_keep(X, data.weight)
-            X, Y = narrow(X, self._columns), data.outcomes
+            X, self._columns = used_columns(data.X, data.weight)
+            Y, weight = data.outcomes, data.weight / data.weight.max()
             self._n_outcomes = Y.shape[1]
-            weight = data.weight / data.weight.max()
             rows, weight, groups, place = distinct_rows(X, Y, weight)
             X = X[rows[np.unique(groups, return_index=True)[1]]]
             self._voters = Voters.of(Y[rows], weight, groups)
@@ -191,9 +179,8 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         def search(batch: Matrix, own: np.ndarray | None) -> Vote:
             found = self._index.search(self._unit_rows(narrow(batch, self._columns)), k)
             found = found if own is None else replace_own(*found, own)
-            return *self._among_judged(*voters.tally(*found, self._n_outcomes)), found[
-                1
-            ]
+            shares, votes = voters.tally(*found, self._n_outcomes)
+            return *self._among_judged(shares, votes), found[1]
 
         batches = map_batches((X, own), search, _ROWS_PER_BATCH, self.n_jobs)
         proba, *others = (stack_rows([*parts]) for parts in zip(*batches, strict=True))

@@ -107,8 +107,8 @@ class InvertedIndex(NamedTuple):
 
     def search(self, X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the k rows nearest to each of `unit_rows`, and their similarities."""
-        queries, known = Rows.of(X), Rows(*map(read_only, self.rows))
-        postings, n_known = Rows(*map(read_only, self.postings)), len(known.indptr) - 1
+        queries, known = Rows.of(X), Rows.of_arrays(self.rows)
+        postings, n_known = Rows.of_arrays(self.postings), len(known.indptr) - 1
         estimate = read_only(self.typical), read_only(self.unposted)
         n_posted = postings.indptr[X.indices + 1] - postings.indptr[X.indices]
         n_found = np.bincount(entry_rows(X), n_posted, X.shape[0])
@@ -123,9 +123,7 @@ class InvertedIndex(NamedTuple):
             found = np.empty(len(sums), np.int32)
             indptr = np.zeros(len(sizes) + 1, np.int32)
             out = sums, found.view(np.uint32), indptr
-            sum_postings(
-                *queries.between(rows), *postings, *estimate, sizes.max(), *out
-            )
+            sum_postings(queries.between(rows), postings, estimate, sizes.max(), out)
             rough = sparse.csr_array((sums, found, indptr), shape=(len(sizes), n_known))
             return select(rough, length)[0]
 
@@ -133,9 +131,11 @@ class InvertedIndex(NamedTuple):
         parts = pairwise([0, *ends, X.shape[0]])
         shortlist = np.vstack([shortlist_of(slice(*part)) for part in parts])
         shortlist.sort(axis=1)
-        similarity = np.empty(shortlist.shape, np.float32)
-        sparse_products(*queries, *known, shortlist, similarity)
-        return nearest(shortlist, similarity, k)
+        starts = read_only(np.arange(len(shortlist) + 1, dtype=np.int64) * length)
+        pairs = read_only(shortlist).ravel(), starts
+        out = np.empty((2, shortlist.size), np.float32)
+        sparse_products(queries, known, starts[:0], pairs, out)
+        return nearest(shortlist, out[0].reshape(shortlist.shape), k)
 
 
 def build_index(X: Any, rows_per_feature: int | None) -> DenseIndex | InvertedIndex:

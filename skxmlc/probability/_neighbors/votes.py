@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._kernels.neighbors import N_SIGNALS, VOTE, count_votes
-from ..._kernels.rows import Rows, read_only
+from ..._kernels.rows import Rows
 from ..._utils.sparse import csr_from_parts, keep_entries
 from ..._utils.types import CSR
 from ...persistence import saveable_record
@@ -104,17 +104,14 @@ class Voters(NamedTuple):
         votes = self.weight[neighbors] * _closeness(similarity) * (neighbors >= 0)
         votes /= votes.sum(axis=1, keepdims=True)
 
-        labels = Rows(*map(read_only, self.labels))
+        labels = Rows.of_arrays(self.labels)
         n_held = labels.indptr[neighbors + 1] - labels.indptr[neighbors.clip(0)]
         sizes = np.minimum(n_held.sum(axis=1), n_labels).astype(np.int64)
         signals = np.empty((sizes.sum(), N_SIGNALS), np.float32)
-        found, indptr = (
-            np.empty(len(signals), np.uint32),
-            np.zeros(len(sizes) + 1, np.int64),
-        )
-        count_votes(
-            neighbors, similarity, votes, *labels, sizes.max(), signals, found, indptr
-        )
+        found = np.empty(len(signals), np.uint32)
+        indptr = np.zeros(len(sizes) + 1, np.int64)
+        out = signals, found, indptr
+        count_votes(neighbors, similarity, votes, labels, sizes.max(), out)
         signals, found = signals[: indptr[-1]].copy(), found[: indptr[-1]]
         proba = signals[:, VOTE].clip(_TINY, 1)
         return csr_from_parts(proba, found, indptr, n_labels), signals

@@ -7,7 +7,7 @@ their size follows the training data, however wide X is.
 import numpy as np
 from scipy import sparse
 
-from ..._utils.sparse import entry_rows
+from ..._utils.sparse import entry_rows, keep_entries
 from ..._utils.types import CSR, Matrix
 
 # Renumbering costs a search per entry, so it is done only if X has more than this many
@@ -15,11 +15,16 @@ from ..._utils.types import CSR, Matrix
 _WIDE, _COLUMNS_PER_USED = 2**14, 8
 
 
-def columns_to_keep(X: CSR, weight: np.ndarray) -> np.ndarray | None:
-    """Return the sorted columns that rows of positive weight use, or None for all.
+def used_columns(X: Matrix, weight: np.ndarray) -> tuple[CSR, np.ndarray | None]:
+    """Return `narrow` training rows without stored zeros, and the columns kept."""
+    X = sparse.csr_array(X)
+    X = X if X.data.all() else keep_entries(X, X.data != 0)
+    columns = _columns_to_keep(X, weight)
+    return narrow(X, columns), columns
 
-    X is CSR without stored zeros.
-    """
+
+def _columns_to_keep(X: CSR, weight: np.ndarray) -> np.ndarray | None:
+    """Return the sorted columns that rows of positive weight use, or None for all."""
     n_columns = X.shape[1]
     if n_columns <= _WIDE:
         return None

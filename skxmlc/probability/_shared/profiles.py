@@ -8,7 +8,7 @@ from scipy import sparse
 from ..._core.ranking import Ranking
 from ..._core.top_k import select
 from ..._execution.threads import map_row_ranges
-from ..._kernels.ensemble import compare_profiles
+from ..._kernels.neighbors import sparse_products
 from ..._kernels.rows import Rows, read_only
 from ..._utils.rows import row_ranges, stack_rows
 from ..._utils.sparse import rows_to_csr
@@ -59,12 +59,12 @@ class Profiles(NamedTuple):
         indptr, n_labels = read_only(pairs.indptr, np.int64), len(self.starts) - 1
         if len(indptr) != len(rows.indptr) or labels.max(initial=-1) >= n_labels:
             raise ValueError("The candidates do not fit the rows and the labels.")
-        known = *map(read_only, self.rows), read_only(self.starts)
+        known = Rows.of_arrays(self.rows), read_only(self.starts, np.int64)
         out = np.empty((2, len(labels)), np.float32)
 
         def run(part: slice) -> None:
             listed = labels, indptr[part.start :]
-            compare_profiles(*rows.between(part), *known, *listed, out)
+            sparse_products(rows.between(part), *known, listed, out)
 
         map_row_ranges(run, X.shape[0], 16 * len(labels), n_jobs)
         return out

@@ -77,7 +77,7 @@ class Units(NamedTuple):
         return np.where(is_whole, self.of_rows(), np.arange(len(self.place)))
 
 
-def often_repeated_groups(weight: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def often_repeated(weight: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Tell which groups of distinct rows are so common that new rows will repeat them.
 
     A model that has not seen such a group says nothing about those new rows, so it must

@@ -53,7 +53,7 @@ class ScoreMap(Saveable):
         """Map a validated array or CSR matrix, keeping its format, to float64."""
         rows = Rows.of(scores)
         out = np.empty(len(rows.data))
-        apply_score_map(rows.data, rows.indptr, read_only(self.table), out)
+        apply_score_map(rows, read_only(self.table), out)
         return with_values(scores, out)
 
 
@@ -97,7 +97,7 @@ def _count_by_score(block: Block, knots: np.ndarray) -> tuple[np.ndarray, ...]:
     bounds, weight = read_only(np.r_[-np.inf, knots, np.inf]), read_only(block.weight)
     counts = np.zeros((2, len(knots) + 1, 2))
     for rows, out in zip(true_and_all(block), counts, strict=True):
-        count_by_score(rows.data, rows.indptr, weight, bounds, out)
+        count_by_score(rows, weight, bounds, out)
     return tuple(counts)
 
 

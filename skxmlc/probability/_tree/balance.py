@@ -53,8 +53,7 @@ def _held_out_loss(
         lanes = truth[:, block * WIDTH : (block + 1) * WIDTH]
         solver = BlockSolver(subset.rows, lanes, cost, square_norm, w, block, OFFSET)
         solver.run(kept, _TOL, _MAX_ITER)
-        w[np.abs(w) <= prune] = 0
-        margins.append(subset.times(w, tested)[:, : lanes.shape[1]] + OFFSET)
+        margins.append(subset.times(w, tested, prune)[:, : lanes.shape[1]] + OFFSET)
     # The link comes first, or options would be judged by how sure they are.
     margin, share = np.hstack(margins), truth[kept].mean(axis=0)
     examples = Examples.of(margin, share, truth[tested], np.ones(len(tested)))

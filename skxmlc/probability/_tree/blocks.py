@@ -1,13 +1,12 @@
 """Fitting `WIDTH` models at once, on rows and weights laid out for the kernels."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._execution.threads import stop_if_cancelled
 from ..._kernels.linear import compact_rows, descend_squared_hinge, project
-from ..._kernels.rows import Rows, read_only
+from ..._kernels.rows import Rows, aligned_zeros, read_only
 from ..._kernels.simd import WIDTH
 
 # A kernel returns after about this many entries, so that Ctrl-C is heard.
@@ -31,26 +30,20 @@ class Subset(NamedTuple):
         size = int(indptr[-1])
         data, indices = np.empty(size, np.float32), np.empty(size, np.uint32)
         features = np.empty(min(size, n_features) + 1, np.uint32)
-        local_id = np.zeros(n_features, np.uint32)
-        n_used = compact_rows(
-            *matrix, read_only(rows, np.intp), local_id, data, indices, features
-        )
-        return cls(Rows(*map(read_only, (data, indices, indptr))), features[:n_used])
+        local_id, out = np.zeros(n_features, np.uint32), (data, indices, features)
+        n_used = compact_rows(matrix, read_only(rows, np.intp), local_id, out)
+        return cls(Rows.of_arrays((data, indices, indptr)), features[:n_used])
 
     def zero_weights(self, n_models: int) -> np.ndarray:
-        """Return a block of zeros of shape (n_features, WIDTH) per `WIDTH` models.
+        """Return a block of zeros of shape (n_features, WIDTH) per `WIDTH` models."""
+        return aligned_zeros(-(-n_models // WIDTH), max(len(self.features), 1), WIDTH)
 
-        They are aligned, so that a feature's weights in a block fill one cache line.
-        """
-        shape = -(-n_models // WIDTH), max(len(self.features), 1), WIDTH
-        memory = np.zeros(math.prod(shape) + WIDTH, np.float32)
-        skip = -memory.ctypes.data // memory.itemsize % WIDTH
-        return memory[skip : skip - WIDTH or None].reshape(shape)
-
-    def times(self, block: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Return the products of some rows with a block, of shape (n_rows, WIDTH)."""
+    def times(
+        self, block: np.ndarray, rows: np.ndarray, prune: float = 0
+    ) -> np.ndarray:
+        """Multiply some rows by a block's weights beyond `prune`: (n_rows, WIDTH)."""
         out = np.empty((len(rows), WIDTH), np.float32)
-        project(*self.rows, read_only(rows, np.intp), block, out)
+        project(self.rows, read_only(rows, np.intp), block, float(prune), out)
         return out
 
 
@@ -72,7 +65,7 @@ class BlockSolver:
         signs = np.zeros((len(truth), WIDTH), np.float32)
         signs[:, : truth.shape[1]] = truth * np.float32(2) - 1
         self.signs, self.cost = signs, cost
-        self.problem = *rows, signs, offset, cost, square_norm
+        self.problem = rows, signs, offset, cost, square_norm
         self.state = np.array([seed], np.uint64)
         self.solution = np.zeros_like(signs), weights
         self.epochs_per_call = max(1, _ENTRIES_PER_CALL // len(rows.data))

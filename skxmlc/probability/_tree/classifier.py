@@ -1,6 +1,5 @@
 """The label tree as a scikit-learn classifier."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import repeat
@@ -20,21 +19,21 @@ from ..._execution.out_of_core import in_memory
 from ..._execution.threads import thread_count
 from ..._inputs.checks import check_flag, check_n_jobs, check_number
 from ..._kernels.rows import Rows
-from ..._utils.docs import with_shared_docs
+from ..._utils.docs import documented_like
 from ..._utils.fitting import atomic_fit
-from ..._utils.rows import stack_rows
-from ..._utils.sparse import configured, keep_entries, normalize_rows, rows_to_csr
+from ..._utils.rows import select_rows, stack_rows
+from ..._utils.sparse import configured, normalize_rows, rows_to_csr
 from ..._utils.types import CSR, LabelLists, Labels, Samples, Weights
+from ..._utils.warn import warn_caller
 from .._candidates import CandidateClassifier
 from .._held_out import HeldOut
-from .._shared.columns import columns_to_keep, narrow
-from .._shared.repeats import Units, count_pieces, distinct_rows, often_repeated_groups
+from .._shared.columns import narrow, used_columns
+from .._shared.repeats import Units, count_pieces, distinct_rows, often_repeated
 from .balance import balanced
-from .clustering import label_centroids, tree_shape
 from .corrections import Corrections, fit_overlap
 from .features import JoinedScaling, design_matrix, design_rows, fit_scaling
-from .growing import grow_tree
-from .jobs import send_rows
+from .growing import Grower
+from .jobs import node_fitter
 from .nodes import Problem
 
 # A batch of rows is searched together; its scores or features fill this many cells.
@@ -47,9 +46,6 @@ _TOO_SMALL = 0.01
 _HEAVIEST = 1e100
 # Beyond this many repeats of the average row, the solver's tolerance falls no further.
 _MANY_REPEATS = 100
-# Labels that are unjudged in a larger share of the rows get trees of their own. Under a
-# node with others, they would make it look false in rows where it may be true.
-_APART = 0.05
 # Fitting a row takes time in proportion to its features times its labels.
 _MAX_PAIRS_PER_ROW = 10**10
 
@@ -68,32 +64,21 @@ def _check_row_sizes(X: Any, Y: Any, row_numbers: np.ndarray) -> None:
 
 def _warn_if_too_small(unscaled: Any, weight: np.ndarray) -> None:
     if weight.mean() < _TOO_SMALL:
-        warnings.warn(
+        warn_caller(
             f"The mean of sample_weight is {weight.mean():.2g}. A weight says how "
             "often its row is repeated, so the model sees almost no data and may "
-            "ignore the features. Rescale the weights to a mean of 1.",
-            stacklevel=5,
+            "ignore the features. Rescale the weights to a mean of 1."
         )
     if unscaled is not None and unscaled.nnz:
         length = linalg.norm(unscaled.data) / np.sqrt(len(weight))
         if length < np.sqrt(_TOO_SMALL):
-            warnings.warn(
+            warn_caller(
                 f"Rows of X have a length of about {length:.2g}, so the model may "
-                "ignore them. Use scale=True, or rescale them to a length of 1.",
-                stacklevel=5,
+                "ignore them. Use scale=True, or rescale them to a length of 1."
             )
 
 
-def _warn_of_no_convergence(max_iter: int) -> None:
-    warnings.warn(
-        f"Some nodes did not converge in max_iter={max_iter} epochs. Use scale=True, "
-        "a smaller C, sample weights with a mean near 1, or a larger max_iter.",
-        ConvergenceWarning,
-        stacklevel=5,
-    )
-
-
-@with_shared_docs
+@documented_like(CandidateClassifier)
 class LabelTreeClassifier(CandidateClassifier):
     """A probabilistic label tree of linear models, for up to millions of labels.
 
@@ -142,14 +127,8 @@ class LabelTreeClassifier(CandidateClassifier):
         or long rows make all steps small, and when rows are repeated.
     max_iter : int, default=100
         The most epochs (passes over its rows) that a node's solver may take.
-    n_jobs : int, default=None
-        Number of threads. None means 1, and -1 means all cores. The model does not
-        depend on it.
     random_state : int, RandomState instance or None, default=None
         Seeds the clustering, the held-out rows and the solver.
-    verbose : int, default=0
-        If positive, show a progress bar.
-    {label_names}
 
     Attributes
     ----------
@@ -273,21 +252,12 @@ class LabelTreeClassifier(CandidateClassifier):
                 f"sample_weight reaches {data.weight.max():.2g}, which is too large "
                 "for a number of repeats of a row. Rescale the weights to a mean of 1."
             )
-        target = data.target
 
-        X = sparse.csr_array(data.X)
-        X = X if X.data.all() else keep_entries(X, X.data != 0)
-        self._columns = columns_to_keep(X, data.weight)
-        X = narrow(X, self._columns)
+        X, self._columns = used_columns(data.X, data.weight)
         rows, weight, groups, place = distinct_rows(X, data.outcomes, data.weight)
         units = Units.of(groups, place) if self._is_asked_to_leave_out else None
-        X, Y, often_repeated = (
-            X[rows],
-            target.Y[rows],
-            often_repeated_groups(weight, groups),
-        )
+        X, Y, cells = X[rows], data.target.Y[rows], select_rows(data.unjudged, rows)
         _check_row_sizes(X, Y, rows)
-        cells = data.unjudged and data.unjudged[rows]
         labels_per_row = np.average(np.diff(Y.indptr), weights=weight)
         self._auto_candidates = int(np.clip(15 * labels_per_row, 100, 1000))
         self._scaling = fit_scaling(X, weight, self.n_features_in_) if scale else None
@@ -296,64 +266,36 @@ class LabelTreeClassifier(CandidateClassifier):
                 self._scaling, X, Y, C * weight, groups, prune, n_threads
             )
         _warn_if_too_small(None if scale else X, weight)
-        X = design_matrix(X, self._scaling)
+        X, recurs = design_matrix(X, self._scaling), often_repeated(weight, groups)
         pieces = count_pieces(X, weight, np.diff(Y.indptr))
         rows = np.repeat(np.arange(len(pieces)), pieces)
         if pieces.max() > 1:
             X, Y, groups = X[rows], Y[rows], groups[rows]
-            weight, cells = (weight / pieces)[rows], cells and cells[rows]
-        seen = np.flatnonzero(np.bincount(Y.indices))
-        self._trees, self.depth_, self.n_iter_, self.n_weights_ = [], 0, 0, 0
-        self._n_averaged = n_trees
-        corrections: list[list[Corrections]] = []
-        if len(seen) == 0:
-            return data, units, corrections
-
-        if max_leaf_size is None:
-            max_leaf_size = 1024 if len(seen) <= 1024 else 128
-        sets = [seen]
-        if cells and len(seen) > max_leaf_size:
-            is_apart = (weight @ cells.listed > _APART * weight.sum())[seen]
-            sets = [each for each in (seen[~is_apart], seen[is_apart]) if len(each)]
-        square_norm = np.add.reduceat(X.data**2, X.indptr[:-1])
+            weight, cells = (weight / pieces)[rows], select_rows(cells, rows)
         # Repeated rows determine probabilities more precisely, so solve more precisely.
-        tol /= np.sqrt(np.clip(weight.sum() / len(often_repeated), 1, _MANY_REPEATS))
-        problem = Problem(
-            Rows.of(X), X.shape[1], weight, square_norm, C, tol, max_iter, prune
-        )
+        tol /= np.sqrt(np.clip(weight.sum() / len(recurs), 1, _MANY_REPEATS))
+        rest = weight, np.add.reduceat(X.data**2, X.indptr[:-1]), groups, recurs
+        problem = Problem(Rows.of(X), X.shape[1], *rest, C, tol, max_iter, prune)
         if units:
             of_pieces = Units(units.number[rows], units.share[rows], rows)
             overlap = fit_overlap(X, of_pieces.number, C)
             problem = replace(problem, units=of_pieces, overlap=overlap)
-        shared_X = send_rows(problem)
-        for labels in sets:
-            own_Y = Y[:, labels]
-            shape = tree_shape(len(labels), max_children, max_leaf_size)
-            self.depth_ = max(self.depth_, len(shape) - 1)
-            centroids = (
-                label_centroids(X, own_Y, weight, n_threads) if len(shape) > 2 else None
+        fit_nodes = node_fitter(problem, n_threads, self.verbose)
+        grower = Grower(problem, X, Y, cells, fit_nodes, n_threads)
+        grown = [*grower.grow(max_children, max_leaf_size, seeds.tolist())]
+
+        self._trees, self._n_averaged = [each.tree for each in grown], n_trees
+        self.depth_ = max((len(tree.levels) for tree in self._trees), default=0)
+        self.n_iter_ = max((each.n_iter for each in grown), default=0)
+        self.n_weights_ = sum(len(at.weights) for t in self._trees for at in t.levels)
+        if not all(each.converged for each in grown):
+            warn_caller(
+                f"Some nodes did not converge in max_iter={max_iter} epochs. Use "
+                "scale=True, a smaller C, sample weights with a mean near 1, or a "
+                "larger max_iter.",
+                ConvergenceWarning,
             )
-            for seed in seeds.tolist():
-                tree, own, n_iter, converged = grow_tree(
-                    problem,
-                    own_Y,
-                    cells.listed[:, labels] if cells else None,
-                    groups,
-                    often_repeated,
-                    centroids,
-                    shape,
-                    seed,
-                    n_threads,
-                    self.verbose,
-                    shared_X,
-                )
-                self._trees.append(tree._replace(labels=labels[tree.labels]))
-                corrections.append(own)
-                self.n_iter_ = max(self.n_iter_, n_iter)
-                self.n_weights_ += sum(len(level.weights) for level in tree.levels)
-                if not converged:
-                    _warn_of_no_convergence(max_iter)
-        return data, units, corrections
+        return data, units, [each.corrections for each in grown]
 
     @property
     def _offers_left_out(self) -> bool:

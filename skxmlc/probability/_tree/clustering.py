@@ -98,7 +98,7 @@ def balanced_kmeans(
 
     for iteration in range(_MAX_ITER):
         stop_if_cancelled()
-        move_points(*points.rows, old, new, sums, square_norms)
+        move_points(points.rows, old, new, sums, square_norms)
         blocks = map_threads(
             lambda block: points.times(block, everyone), sums, n_threads
         )

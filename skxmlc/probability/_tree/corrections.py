@@ -1,7 +1,7 @@
 """What a fitted tree would say about each training row, had it not seen that row.
 
 Only the models that the row pulled on, or is a positive of, would say something else.
-The search reads their corrections, which exist during `fit` only.
+The search adds their corrections, which exist during `fit` only.
 """
 
 from itertools import chain
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._kernels.beam import CORRECTION
-from ..._kernels.linear import margins_without
+from ..._kernels.linear import steps_without
 from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
 from ..._utils.types import CSR
@@ -25,6 +25,8 @@ _TRUST = 50.0
 # A held-out row's margin lacked the other held-out rows too. That adds this much to its
 # step, times their ratio to the kept rows: a half in theory, and a third in trials.
 _FROM_OTHERS = 1 / 3
+# Most steps of negative rows are shorter than this, and are not worth their memory.
+_SHORTEST = 0.005
 
 
 def fit_overlap(X: CSR, unit: np.ndarray, C: float) -> float:
@@ -44,8 +46,8 @@ def fit_overlap(X: CSR, unit: np.ndarray, C: float) -> float:
     subset = Subset.of(Rows.of(X), X.shape[1], rows)
     weights, curvature = subset.zero_weights(2 * WIDTH)
     ones, out = np.ones((n, WIDTH), np.float32), np.zeros(n * WIDTH, np.float32)
-    fitted = *subset.rows, ones, np.full(n, C), ones, weights, 0.0
-    margins_without(*fitted, np.arange(n + 1), np.ones(n), _OVERLAPS, curvature, out)
+    fitted = subset.rows, ones, np.full(n, C), ones, weights, 0.0
+    steps_without(*fitted, np.arange(n + 1), np.ones(n), _OVERLAPS, curvature, out)
     logs = np.log(_OVERLAPS)
     # The last term chooses 1 where the overlap makes no difference.
     excess = out.reshape(n, WIDTH).mean(axis=0) + exact * (1 + 1e-4 * logs)
@@ -53,43 +55,47 @@ def fit_overlap(X: CSR, unit: np.ndarray, C: float) -> float:
 
 
 class Estimate(NamedTuple):
-    """A block's corrected `entries`, and the `step` by which each margin moved.
+    """A block's corrections, with children numbered within their node.
 
     Over the positives that were held out for the link, `real` is how far the margins
     really were from the final ones, and `estimated` is the sum of the steps.
     """
 
     entries: np.ndarray
-    step: np.ndarray
     real: float
     estimated: float
 
 
 class Corrections(NamedTuple):
-    """The corrections of a level, by node, by block of children, and then by unit.
+    """The corrections of a level. Unit i has ``entries[starts[i]:starts[i + 1]]``."""
 
-    Node i has the blocks ``first_block[i]:first_block[i + 1]``, and block j has
-    ``entries[block_start[j]:block_start[j + 1]]``.
-    """
-
-    first_block: np.ndarray
-    block_start: np.ndarray
+    starts: np.ndarray
     entries: np.ndarray
 
     @classmethod
-    def of(cls, nodes: list[list[Estimate]], held_out: float) -> "Corrections":
+    def of(
+        cls, nodes: list[list[Estimate]], child_start: np.ndarray, held_out: np.ndarray
+    ) -> "Corrections":
         """Join the entries of each node's blocks, and lengthen steps that fall short.
 
         A diagonal Hessian gets the steps right only up to a factor, and a short step
-        leaves a row some of its own labels. `held_out` is a share of the rows.
+        leaves a row some of its own labels. `held_out` marks the rows of the link.
         """
-        blocks, steps, real, estimated = zip(*chain(*nodes), strict=True)
+        for node, first in zip(nodes, child_start, strict=False):
+            for block in node:
+                block.entries["child"] += first
+        blocks, real, estimated = zip(*chain(*nodes), strict=True)
         entries = np.concatenate(blocks)
-        due = sum(real) / (1 + _FROM_OTHERS * held_out / (1 - held_out))
+        entries = entries.take(entries["unit"].argsort())
+        due = sum(real) / (1 + _FROM_OTHERS * held_out.sum() / (~held_out).sum())
         more = max(due - sum(estimated), 0) / (abs(sum(estimated)) + _TRUST)
-        entries["margin"] += np.float32(more) * np.concatenate(steps)
-        starts = (np.cumsum([0, *map(len, x)], dtype=np.int64) for x in (nodes, blocks))
-        return cls(next(starts), next(starts), entries)
+        entries["step"] *= 1 + more
+        sizes = np.bincount(entries["unit"], minlength=len(held_out))
+        return cls(np.append(0, sizes.cumsum()), entries)
+
+    def of_rows(self, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return where each row's entries start and stop, and all entries."""
+        return self.starts[(units[:, np.newaxis] + [0, 1]).clip(0)], self.entries
 
 
 class Corrector:
@@ -112,35 +118,30 @@ class Corrector:
         solver: BlockSolver,
         prune: float,
         overlap: float,
+        first: int,
         positives: tuple[np.ndarray, np.ndarray],
         child_weight: np.ndarray,
-        unseen: np.ndarray,
+        is_tested: np.ndarray,
+        real: float,
     ) -> Estimate:
-        """Correct a solved block, given its positives' rows and lanes.
+        """Correct the block of the children from `first` on, once it is solved.
 
-        `unseen` has their margins while they were held out, or NaN if they were not.
+        `positives` are rows and lanes, and `is_tested` marks those that gave `real`.
         """
-        margins = np.full(len(self.unit) * WIDTH, np.nan, np.float32)
-        fitted = *self.subset.rows, solver.signs, solver.cost, *solver.solution, prune
+        steps = np.zeros(len(self.unit) * WIDTH, np.float32)
+        fitted = self.subset.rows, solver.signs, solver.cost, *solver.solution, prune
         (curvature,) = self.subset.zero_weights(WIDTH)
         overlaps = np.full(WIDTH, overlap, np.float32)
-        margins_without(*fitted, self.starts, self.share, overlaps, curvature, margins)
-        cells, (row, lane) = np.flatnonzero(~np.isnan(margins)), positives
-        at = cells.searchsorted(self.run_of[row] * WIDTH + lane)
-        run, lane = cells // WIDTH, cells % WIDTH
-        rest = child_weight[lane] - np.bincount(at, self.removed[row], len(cells))
+        steps_without(*fitted, self.starts, self.share, overlaps, curvature, steps)
+        row, lane = positives
+        is_kept, true = np.abs(steps) > _SHORTEST, self.run_of[row] * WIDTH + lane
+        is_kept[true] = True
+        cells = np.flatnonzero(is_kept)
+        run, lane = np.divmod(cells, WIDTH)
+        lost = np.bincount(cells.searchsorted(true), self.removed[row], len(cells))
+        rest = child_weight[lane] - lost
         entries = np.empty(len(cells), CORRECTION)
-        entries["unit"], entries["lane"] = self.unit[run], lane
+        entries["unit"], entries["child"] = self.unit[run], first + lane
+        entries["step"] = np.where(rest > 0, steps[cells], -np.inf)
         entries["blend"] = 255 * commonness(rest / self.left[run]) + 0.5
-        entries["margin"] = np.where(rest > 0, margins[cells], -np.inf)
-        runs, place = np.unique(run, return_inverse=True)
-        final = self.subset.times(pruned(solver.solution[1], prune), self.starts[runs])
-        step = margins[cells] - final[place, lane]
-        tested = at[is_tested := ~np.isnan(unseen)]
-        real = final[place[tested], lane[tested]] - unseen[is_tested]
-        return Estimate(entries, step, float(real.sum()), float(-step[tested].sum()))
-
-
-def pruned(weights: np.ndarray, prune: float) -> np.ndarray:
-    """Return a block of weights without those that the model will not keep."""
-    return (weights * (np.abs(weights) > prune)).reshape(-1, WIDTH)
+        return Estimate(entries, real, float(-steps[true[is_tested]].sum()))

@@ -159,14 +159,14 @@ def _scaled(X: Matrix, scaling: Scaling | JoinedScaling | None) -> Rows:
         X = X - scaling.center[np.zeros(n_rows, np.intp)]
     if len(scaling.scale) != n_features:
         raise ValueError(f"The model is for {len(scaling.scale)} features.")
-    (data, *where), values = Rows.of(X), np.empty(len(X.data))
-    scale_rows(data, *where, read_only(scaling.scale), values)
-    return Rows(read_only(values), *where)
+    rows, values = Rows.of(X), np.empty(len(X.data))
+    scale_rows(rows, read_only(scaling.scale), values)
+    return rows._replace(data=read_only(values))
 
 
 def design_rows(X: Matrix, scaling: Scaling | JoinedScaling | None) -> Rows:
     """Scale an array or canonical CSR, and append a column of ones, in float32."""
-    return Rows(*map(read_only, append_ones(*_scaled(X, scaling), X.shape[1])))
+    return Rows.of_arrays(append_ones(_scaled(X, scaling), X.shape[1]))
 
 
 def design_matrix(X: Matrix, scaling: Scaling | JoinedScaling | None) -> CSR:

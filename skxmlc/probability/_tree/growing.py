@@ -1,30 +1,30 @@
-"""Fitting a whole tree: clustering, then every node, then each level's link."""
+"""Fitting whole trees: clustering, then every node, then each level's link."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ..._core.exclusion import Exclusion
 from ..._kernels.simd import WIDTH
 from ..._utils.types import CSR
-from .clustering import children_of, order_labels
+from .clustering import children_of, label_centroids, order_labels, tree_shape
 from .corrections import Corrections
-from .jobs import Job, fit_on_cluster, fit_on_threads
+from .jobs import Job, NodeFitter
 from .link import KNOTS, fit_link
 from .model import Level, Tree
 from .nodes import OFFSET, Node, Problem
 
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.2, 5000
+# Labels that are unjudged in a larger share of the rows get trees of their own. Under a
+# node with others, they would make it look false in rows where it may be true.
+_APART = 0.05
 
 
-def _hold_out(
-    problem: Problem,
-    groups: np.ndarray,
-    often_repeated: np.ndarray,
-    rng: np.random.Generator,
-) -> Problem:
+def _hold_out(problem: Problem, rng: np.random.Generator) -> Problem:
     """Choose the rows that the link is fitted on, which must be like new rows.
 
     Rows with equal features form a group and are held out together, since a model that
@@ -32,11 +32,11 @@ def _hold_out(
     repeated stays in training, because new rows will repeat it too. It still counts for
     the link, with its weight reduced to the share of groups that are held out.
     """
-    n_groups = len(often_repeated)
+    groups, recurs, n_groups = problem.groups, problem.recurs, len(problem.recurs)
     size = min(_HELD_OUT_SHARE * n_groups, _MAX_HELD_OUT)
-    held_out = ((rng.permutation(n_groups) < int(size)) & ~often_repeated)[groups]
+    held_out = ((rng.permutation(n_groups) < int(size)) & ~recurs)[groups]
     link_weight = problem.weight * held_out
-    known = np.flatnonzero(often_repeated[groups])
+    known = np.flatnonzero(recurs[groups])
     step = 1 + len(known) // _MAX_HELD_OUT
     link_weight[known[::step]] = problem.weight[known[::step]] * step * size / n_groups
     return replace(problem, held_out=held_out, link_weight=link_weight)
@@ -54,61 +54,74 @@ def _unknown(unjudged: CSR, frequency: np.ndarray, starts: np.ndarray) -> CSR:
     return sparse.csc_array(unjudged @ under >= 0.5)
 
 
-def grow_tree(
-    problem: Problem,
-    Y: CSR,
-    unjudged: CSR | None,
-    groups: np.ndarray,
-    often_repeated: np.ndarray,
-    centroids: CSR,
-    shape: list[np.ndarray],
-    seed: int,
-    n_threads: int,
-    verbose: int,
-    shared_X: Any = None,
-) -> tuple[Tree, list[Corrections], int, bool]:
-    """Return a tree, its corrections, the most epochs taken, and if all converged.
+class Grown(NamedTuple):
+    """A tree, its corrections, the most epochs taken, and if all nodes converged."""
 
-    With `shared_X`, a cluster's copy of the problem's rows, the nodes are fitted there.
-    """
-    rng = np.random.default_rng(seed)
-    problem = _hold_out(problem, groups, often_repeated, rng)
-    order = np.arange(Y.shape[1])
-    if len(shape) > 2:
-        order = order_labels(centroids, shape, seed, n_threads)
-    by_label = Y.tocsc()[:, order]
+    tree: Tree
+    corrections: list[Corrections]
+    n_iter: int
+    converged: bool
 
-    starts = [children_of(*levels) for levels in pairwise(shape)]
-    tasks = [
-        (d, node) for d, start in enumerate(starts) for node in range(len(start) - 1)
-    ]
-    seeds = rng.integers(2**62, size=len(tasks)).tolist()
-    jobs, unknown = [], []
-    if unjudged is not None:
-        judged = problem.weight.sum() - problem.weight @ unjudged
-        frequency = (problem.weight @ Y / judged)[order]
-        unknown = [_unknown(unjudged[:, order], frequency, at) for at in shape[1:]]
-    for (depth, node), node_seed in zip(tasks, seeds, strict=True):
-        first, last = starts[depth][node : node + 2]
-        edges = by_label.indptr[shape[depth + 1][first : last + 1]]
-        own = unknown[depth][:, first:last] if unknown else None
-        own = own if own is not None and own.nnz else None
-        jobs.append(Job(edges, depth == 0, node_seed, own))
-    if shared_X is None:
-        nodes = fit_on_threads(jobs, problem, by_label.indices, n_threads, verbose)
-    else:
-        nodes = fit_on_cluster(jobs, problem, by_label.indices, shared_X)
 
-    n_iter, converged = max(n.n_iter for n in nodes), all(n.converged for n in nodes)
-    ordinary = np.bincount(groups, problem.weight)[~often_repeated]
-    levels, group_weight = [], ordinary.mean() if len(ordinary) else 1.0
-    corrections = []
-    for start in starts:
-        level, nodes = nodes[: len(start) - 1], nodes[len(start) - 1 :]
-        levels.append(_join(level, start, group_weight))
-        estimates = [node.corrections for node in level]
-        corrections.append(Corrections.of(estimates, problem.held_out.mean()))
-    return Tree(levels, order), corrections, n_iter, converged
+@dataclass(frozen=True)
+class Grower:
+    """Grows trees on a problem, whose rows are X and have the labels Y."""
+
+    problem: Problem
+    X: CSR
+    Y: CSR
+    unjudged: Exclusion | None
+    fit_nodes: NodeFitter
+    n_threads: int
+
+    def grow(
+        self, max_children: int, max_leaf_size: int | None, seeds: list[int]
+    ) -> Iterator[Grown]:
+        """Yield a tree per seed, for each set of the labels that some row has."""
+        seen, weight = np.flatnonzero(np.bincount(self.Y.indices)), self.problem.weight
+        max_leaf_size = max_leaf_size or (1024 if len(seen) <= 1024 else 128)
+        is_apart = np.zeros(len(seen), bool)
+        if self.unjudged and len(seen) > max_leaf_size:
+            is_apart = (weight @ self.unjudged.listed > _APART * weight.sum())[seen]
+        for labels in filter(len, [seen[~is_apart], seen[is_apart]]):
+            shape = tree_shape(len(labels), max_children, max_leaf_size)
+            orders = [np.arange(len(labels))] * len(seeds)
+            if len(shape) > 2:
+                own = label_centroids(self.X, self.Y[:, labels], weight, self.n_threads)
+                orders = [order_labels(own, shape, s, self.n_threads) for s in seeds]
+                del own
+            for order, seed in zip(orders, seeds, strict=True):
+                yield self._tree(labels[order], shape, np.random.default_rng(seed))
+
+    def _tree(
+        self, labels: np.ndarray, shape: list[np.ndarray], rng: np.random.Generator
+    ) -> Grown:
+        problem, by_label = _hold_out(self.problem, rng), self.Y.tocsc()[:, labels]
+        starts = [children_of(*levels) for levels in pairwise(shape)]
+        tasks = [(d, *ends) for d, at in enumerate(starts) for ends in pairwise(at)]
+        seeds = rng.integers(2**62, size=len(tasks)).tolist()
+        jobs, unknown, weight = [], [], problem.weight
+        if self.unjudged:
+            cells = self.unjudged.listed[:, labels]
+            frequency = weight @ by_label / (weight.sum() - weight @ cells)
+            unknown = [_unknown(cells, frequency, at) for at in shape[1:]]
+        for (depth, first, last), seed in zip(tasks, seeds, strict=True):
+            edges = by_label.indptr[shape[depth + 1][first : last + 1]]
+            own = unknown[depth][:, first:last] if unknown else None
+            own = own if own is not None and own.nnz else None
+            jobs.append(Job(edges, depth == 0, seed, own))
+        nodes = self.fit_nodes(jobs, problem, by_label.indices)
+
+        outcome = max(n.n_iter for n in nodes), all(n.converged for n in nodes)
+        ordinary = np.bincount(problem.groups, weight)[~problem.recurs]
+        group_weight = ordinary.mean() if len(ordinary) else 1.0
+        levels, corrections = [], []
+        for start in starts:
+            level, nodes = nodes[: len(start) - 1], nodes[len(start) - 1 :]
+            levels.append(_join(level, start, group_weight))
+            estimates = [node.corrections for node in level]
+            corrections.append(Corrections.of(estimates, start, problem.held_out))
+        return Grown(Tree(levels, labels), corrections, *outcome)
 
 
 def _join(nodes: list[Node], child_start: np.ndarray, group_weight: float) -> Level:

@@ -1,6 +1,8 @@
 """Fitting all the nodes of a tree, on threads or on a cluster's workers."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from ..._execution.dask_tasks import cluster_size, compute, persist, share, task
 from ..._execution.threads import map_threads
-from ..._kernels.rows import Rows, read_only
+from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
 from ..._utils.progress import progress
 from ..._utils.types import CSR
@@ -39,7 +41,18 @@ class Job(NamedTuple):
         )
 
 
-def fit_on_threads(
+# Fits the nodes of a tree, given the problem and the `row_ids` of the jobs.
+NodeFitter = Callable[[list[Job], Problem, np.ndarray], list[Node]]
+
+
+def node_fitter(problem: Problem, n_threads: int, verbose: int) -> NodeFitter:
+    """Use joblib's Dask cluster, which is sent the rows once, or else threads."""
+    if cluster_size():
+        return partial(_fit_on_cluster, shared_X=persist([share(problem.X)])[0])
+    return partial(_fit_on_threads, n_threads=n_threads, verbose=verbose)
+
+
+def _fit_on_threads(
     jobs: list[Job], problem: Problem, row_ids: np.ndarray, n_threads: int, verbose: int
 ) -> list[Node]:
     """Fit the root, the first job, on all threads, and then each other node on one."""
@@ -56,13 +69,8 @@ def fit_on_threads(
         return [fit(jobs[0]), *map_threads(fit, jobs[1:], n_threads)]
 
 
-def send_rows(problem: Problem) -> Any:
-    """Send the rows to joblib's Dask cluster, if any, and return a handle or None."""
-    return persist([share(problem.X)])[0] if cluster_size() else None
-
-
 def _with_rows(problem: Problem, X: Rows) -> Problem:
-    return replace(problem, X=Rows(*map(read_only, X)))
+    return replace(problem, X=Rows.of_arrays(X))
 
 
 def _fit_root_part(
@@ -78,7 +86,7 @@ def _fit_nodes(
     return [join_blocks(job.fit(problem, row_ids)) for job in jobs]
 
 
-def fit_on_cluster(
+def _fit_on_cluster(
     jobs: list[Job], problem: Problem, row_ids: np.ndarray, shared_X: Any
 ) -> list[Node]:
     """Fit parts of the root and batches of the other nodes, all at once."""

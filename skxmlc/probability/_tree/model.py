@@ -86,9 +86,9 @@ class Tree(NamedTuple):
             beam, starts = beam.ravel(), level.child_start
             width = padded_width(starts, beam)
             out = np.empty((len(beam), width))
-            own = None if units is None else (units, *corrections[depth])
+            own = None if units is None else corrections[depth].of_rows(units)
             visits = beam, proba.ravel(), beam.argsort()
-            score_children(*rows, *visits, *level, own, slot_of, out)
+            score_children(rows, *visits, tuple(level), own, slot_of, out)
 
             is_last = level is self.levels[-1]
             if excluded and is_last:

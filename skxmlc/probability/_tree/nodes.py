@@ -13,13 +13,13 @@ from ..._kernels.simd import WIDTH
 from ..._utils.types import CSR
 from .._shared.repeats import Units
 from .blocks import BlockSolver, Subset
-from .corrections import Corrector, Estimate, pruned
+from .corrections import Corrector, Estimate
 from .link import Examples, commonness
 
 # This is added to every margin, so that regularisation pulls a model toward "no". That
 # is the right answer for most children on most rows.
 OFFSET = -1.0
-_NONE = Estimate(np.empty(0, CORRECTION), np.empty(0, np.float32), 0.0, 0.0)
+_NONE = Estimate(np.empty(0, CORRECTION), 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class Problem:
     n_features: int
     weight: np.ndarray
     square_norm: np.ndarray
+    # Rows with equal features form a group. `recurs` marks the often repeated groups.
+    groups: np.ndarray
+    recurs: np.ndarray
     C: float
     tol: float
     max_iter: int
@@ -138,12 +141,20 @@ def fit_blocks(
             link_weight[tested],
             skipped,
         )
+        is_tested = is_held_out[row] & (kept_share[lane] > 0)
+
+        def tested_margins() -> float:
+            products = subset.times(w, row[is_tested], problem.prune)
+            return products[np.arange(len(products)), lane[is_tested]].sum(dtype=float)
+
+        before = tested_margins() if correct else 0.0
+        outcome, estimate = (
+            solver.run(np.arange(len(rows)), tol, problem.max_iter),
+            _NONE,
+        )
         if correct:
-            unseen, at = np.full(len(row), np.nan), np.flatnonzero(is_held_out[row])
-            at = at[kept_share[lane[at]] > 0]
-            all_lanes = subset.times(pruned(w, problem.prune), row[at])
-            unseen[at] = all_lanes[np.arange(len(at)), lane[at]]
-        outcome = solver.run(np.arange(len(rows)), tol, problem.max_iter)
+            moved = is_tested, tested_margins() - before
+            estimate = correct(solver, *settings, first, (row, lane), share, *moved)
         large = np.flatnonzero(np.abs(w) > problem.prune)
         features, children = subset.features[large // WIDTH], large % WIDTH + first
         return FittedBlock(
@@ -152,9 +163,7 @@ def fit_blocks(
             w.take(large),
             commonness(share),
             examples,
-            correct(solver, *settings, (row, lane), share, unseen)
-            if correct
-            else _NONE,
+            estimate,
             *outcome,
         )
 
