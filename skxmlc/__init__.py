@@ -3,6 +3,7 @@
 from . import datasets, metrics, model_selection, objectives, optimize, plotting
 from ._core.candidates import as_candidates
 from ._core.top_k import top_k
+from ._utils.docs import fill_in_docs as _fill_in_docs
 from ._utils.version import __version__ as __version__
 from ._warm_up import warm_up
 from .probability import (
@@ -43,3 +44,5 @@ __all__ = [
     "top_k",
     "warm_up",
 ]
+
+_fill_in_docs(__name__)

@@ -18,7 +18,6 @@ from .._inputs.checks import (
 from .._inputs.masks import without_mask
 from .._inputs.named_matrix import with_column_names
 from .._inputs.tensors import from_tensor
-from .._utils.docs import with_shared_docs
 from .._utils.rows import stack_rows
 from .._utils.sparse import (
     all_stored,
@@ -34,7 +33,6 @@ from .exclusion import Exclusion, read_scores
 from .ranking import rank
 
 
-@with_shared_docs
 def as_candidates(
     scores: Any,
     *,

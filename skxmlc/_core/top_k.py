@@ -17,14 +17,12 @@ from .._inputs.checks import (
 from .._inputs.masks import without_mask
 from .._kernels.rows import Rows, read_only
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
-from .._utils.docs import with_shared_docs
 from .._utils.rows import stack_rows
 from .exclusion import Exclusion, read_scores
 
 _ENTRIES_IN_CACHE = 2**19
 
 
-@with_shared_docs
 def top_k(
     scores: Any, k: int, *, n_jobs: int | None = None, exclude: Any = None
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -35,6 +35,14 @@ _SECTIONS = {
     unjudged : collection per row or 0/1 matrix, default=None
         Cells of y that nobody looked at, such as a new tag on old rows, in the forms of
         ``exclude``. They count neither as true nor as false, and may be predicted.""",
+    "weights": """
+    sample_weight : array-like of shape (n_samples,), default=None
+        Row weights.""",
+    "fitted": """
+    Returns
+    -------
+    self : object
+        The fitted estimator.""",
     "features": """
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         Features, such as TF-IDF or embeddings.""",
@@ -143,19 +151,28 @@ _SECTIONS = {
     feature_names_in_ : ndarray of shape (n_features,)
         Their names, if X was a DataFrame.""",
 }
+_PLACEHOLDER = re.compile(rf"\{{({'|'.join(_SECTIONS)})\}}")
 
 
-def with_shared_docs(item: Documented) -> Documented:
-    """Replace each ``{name}`` in a docstring by that section, in methods too."""
-    for member in vars(item).values():
+def fill_in_docs(package: str) -> None:
+    """Replace each ``{name}`` by that section, in all docstrings of a package."""
+    for name, module in [*sys.modules.items()]:
+        if name.partition(".")[0] == package:
+            for item in vars(module).values():
+                if getattr(item, "__module__", None) == name:
+                    _fill_in(item)
+
+
+def _fill_in(item: object) -> None:
+    for member in vars(item).values() if inspect.isclass(item) else ():
         if inspect.isfunction(function := getattr(member, "__func__", member)):
-            with_shared_docs(function)
-    if item.__doc__:  # Absent under python -OO.
-        docstring = inspect.cleandoc(item.__doc__)
-        for name, text in _SECTIONS.items():
-            docstring = docstring.replace(f"{{{name}}}", inspect.cleandoc(text))
-        item.__doc__ = docstring
-    return item
+            _fill_in(function)
+    if _PLACEHOLDER.search(item.__doc__ or ""):  # Absent under python -OO.
+        item.__doc__ = _filled(item.__doc__ or "")
+
+
+def _filled(text: str) -> str:
+    return _PLACEHOLDER.sub(lambda m: _filled(_SECTIONS[m[1]]), inspect.cleandoc(text))
 
 
 def documented_like(*models: object) -> Callable[[Documented], Documented]:
@@ -168,7 +185,7 @@ def documented_like(*models: object) -> Callable[[Documented], Documented]:
     def complete(item: Documented) -> Documented:
         if sys.flags.optimize > 1:  # python -OO keeps no docstrings.
             return item
-        _complete(with_shared_docs(item), models)
+        _complete(item, models)
         members = (each for name, each in vars(item).items() if name[0] != "_")
         functions = (getattr(each, "__func__", each) for each in members)
         for method in (methods := [*filter(inspect.isfunction, functions)]):
@@ -196,7 +213,7 @@ def _complete(item: Callable, models: tuple[object, ...]) -> None:
 
 def _sections(item: object) -> dict[str, str]:
     """Split a docstring by its titles. The description has the empty one."""
-    parts = ["", *re.split(r"\n\n(.+)\n-+\n", inspect.cleandoc(item.__doc__ or ""))]
+    parts = ["", *re.split(r"\n\n(.+)\n-+\n", _filled(item.__doc__ or ""))]
     return dict(zip(parts[::2], parts[1::2], strict=True))
 
 

@@ -15,7 +15,7 @@ from .._core.decision import Decision
 from .._inputs.checks import as_numbers, check_number, check_sample_weight
 from .._inputs.features import as_rows
 from .._inputs.frames import check_row_order
-from .._utils.docs import documented_like, with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.pipelines import Unwrapped, transform, unwrap
 from .._utils.routing import requested_by
 from .._utils.sparse_structure import check_structure
@@ -124,7 +124,6 @@ class TradeoffPath(Saveable):
         return "\n".join([header, *lines])
 
 
-@with_shared_docs
 def tradeoff_path(
     estimator: Estimator,
     X: Samples,

@@ -20,14 +20,12 @@ from .._inputs.checks import (
     check_vector,
 )
 from .._kernels.select import hash_slots
-from .._utils.docs import with_shared_docs
 from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..persistence import Saveable
 
 _HASHED_LABELS = 3
 
 
-@with_shared_docs
 class Mixture(Saveable):
     """A randomised classifier: rule r takes the top k of ``a[r] * eta + b[r]``.
 

@@ -135,8 +135,7 @@ class ReliabilityDisplay(Display):
             happened to be false in these rows.
         n_bins : int, default=10
             The number of bins.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Row weights.
+        {weights}
         """
         check_drawing(ax)
         check_scores(y_prob, "y_prob")

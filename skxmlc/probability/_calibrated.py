@@ -7,7 +7,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._core.decision import most_frequent
 from .._core.training import Training
-from .._utils.docs import documented_like, with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured
 from .._utils.types import CSR, CV, Estimator, Memory, Names, Predicted, Samples, Seed
@@ -24,7 +24,6 @@ def _base_gives_candidates(self: "CalibratedMultilabelClassifier") -> bool:
     return has_candidates(self._get_estimator())
 
 
-@with_shared_docs
 class CalibratedMultilabelClassifier(Wrapper):
     """Calibrate by ``logit(eta) = curve(map(score) + row term) + label term``.
 

@@ -18,7 +18,6 @@ from .._inputs.joined_tags import warn_of_joined_tags
 from .._inputs.scored import truth_for
 from .._inputs.tags import tag_lists
 from .._inputs.target import Target
-from .._utils.docs import with_shared_docs
 from .._utils.fitting import require_fitted
 from .._utils.sparse import keep_entries
 from .._utils.types import GetX, LabelLists, Labels, Predicted, Samples, Weights
@@ -29,7 +28,6 @@ from ._contract import ProbabilityModel
 class ExactMatchMixin(ClassifierMixin):
     """scikit-learn's accuracy, with labels matched by name."""
 
-    @with_shared_docs
     def score(self, X: Samples, y: Labels, sample_weight: Weights = None) -> float:
         """Compute the share of rows whose labels `predict` gets exactly right.
 
@@ -41,8 +39,7 @@ class ExactMatchMixin(ClassifierMixin):
         X : array-like, sparse matrix or sequence of length n_samples
             The rows, in the form that `predict` takes.
         {true_labels}
-        sample_weight : array-like of shape (n_samples,), default=None
-            Row weights.
+        {weights}
 
         Returns
         -------

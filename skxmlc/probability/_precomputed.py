@@ -117,10 +117,7 @@ class PrecomputedProbabilities(
             Row weights, for "score".
         {unjudged}
 
-        Returns
-        -------
-        self : object
-            The fitted estimator.
+        {fitted}
         """
         if self.kind == "score":
             check_row_order(X=X, y=y, sample_weight=sample_weight)

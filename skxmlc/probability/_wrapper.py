@@ -22,7 +22,6 @@ from .._inputs.features import as_rows, track_features
 from .._inputs.frames import check_row_order
 from .._inputs.names import column_names
 from .._inputs.target import Target
-from .._utils.docs import with_shared_docs
 from .._utils.fitting import atomic_fit, require_fitted
 from .._utils.pipelines import transform
 from .._utils.routing import supports_routing
@@ -52,7 +51,6 @@ from ._tree import LabelTreeClassifier
 Self = TypeVar("Self", bound="Wrapper")
 
 
-@with_shared_docs
 class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     """A classifier around any base. A subclass defines `_fit`, which sets ``base_``."""
 
@@ -130,10 +128,7 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
             ``groups``, for splitters, and arguments that the base's ``fit`` names. With
             metadata routing, also whatever the base or its transformers request.
 
-        Returns
-        -------
-        self : object
-            The fitted estimator.
+        {fitted}
         """
         fitter, data = self._prepare(
             X, y, sample_weight, exclude, unjudged=unjudged, **params

@@ -11,7 +11,7 @@ from .._core.ranking import Ranking
 from .._core.request import Request
 from .._core.training import Training
 from .._inputs.checks import check_flag, check_option
-from .._utils.docs import documented_like, with_shared_docs
+from .._utils.docs import documented_like
 from .._utils.rows import count_rows, stack_rows
 from .._utils.types import (
     CSR,
@@ -39,7 +39,6 @@ from ._rule import Rule
 from ._tuning import SAMPLINGS, Policy, Tuner, measure
 
 
-@with_shared_docs
 class FrankWolfeMacroClassifier(Rule):
     """Maximise ``(1 - macro_weight) * precision@k + macro_weight * macro metric``.
 

@@ -10,7 +10,6 @@ from .._core.ranking import Ranking
 from .._core.training import Training
 from .._inputs.checks import check_option
 from .._inputs.label_matrix import as_row_counts, label_counts
-from .._utils.docs import with_shared_docs
 from .._utils.types import CSR, Estimator, Memory, Names, Seed
 from ..metrics._ranking import row_dcg
 from ..metrics._row_weights import worth_of_a_hit
@@ -22,7 +21,6 @@ from ._rule import Rule
 _SHRINKAGE_ROWS = 5.0
 
 
-@with_shared_docs
 class NDCGOptimalClassifier(Rule):
     """Rank labels by ``Delta_j = E[y_j / IDCG@k(y) | x]``, which maximises NDCG@k.
 

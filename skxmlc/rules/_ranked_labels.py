@@ -9,14 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.ranking import Ranking
 from .._inputs.features import as_rows
 from .._inputs.names import as_list
-from .._utils.docs import with_shared_docs
 from .._utils.fitting import require_fitted
 from .._utils.pipelines import transform, unwrap
 from .._utils.types import Estimator, LabelLists, Names, Samples
 from ._rule import Rule
 
 
-@with_shared_docs
 def ranked_labels(
     model: Estimator,
     X: Samples,

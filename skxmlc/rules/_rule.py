@@ -16,7 +16,6 @@ from .._core.request import ORDERS, Ranker, Request
 from .._core.training import Training
 from .._inputs.checks import check_k, check_option, check_sample_weight
 from .._inputs.scored import truth_for
-from .._utils.docs import with_shared_docs
 from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import to_dense, with_further_entries
@@ -37,7 +36,6 @@ from ..probability._wrapper import Wrapper
 Answer = TypeVar("Answer")
 
 
-@with_shared_docs
 class Rule(Wrapper, Ranker):
     """A base's probabilities, followed by the top k of a linear function of them.
 
@@ -247,8 +245,7 @@ class Rule(Wrapper, Ranker):
         ----------
         {X}
         {true_labels}
-        sample_weight : array-like of shape (n_samples,), default=None
-            Row weights.
+        {weights}
         {exclude}
             Such a label does not count as a true label of its row either.
 

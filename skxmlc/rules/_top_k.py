@@ -10,7 +10,6 @@ from .._core.training import Training
 from .._inputs.checks import check_number, check_option
 from .._inputs.label_matrix import as_row_counts
 from .._inputs.per_label import check_per_label
-from .._utils.docs import with_shared_docs
 from .._utils.types import CSR, Estimator, Memory, Names, PerLabelValues, Seed
 from ..metrics import inverse_propensity
 from ..probability._adapter.fitter import BaseFitter
@@ -20,7 +19,6 @@ from ._rule import Rule
 _LABEL_WEIGHTS = ("power", "log", "prior", "balanced_accuracy", "propensity")
 
 
-@with_shared_docs
 class TopKClassifier(Rule):
     """Predict the k labels with the largest ``a * eta + b``.
 

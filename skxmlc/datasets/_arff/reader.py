@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from ..._utils.docs import with_shared_docs
 from ..._utils.sparse import configured, keep_entries, move_columns
 from ..._utils.types import CSR, Matrix
 from .._bunch import make_bunch
@@ -20,7 +19,6 @@ from .rows import Converter, NominalCodes, number_or_nan, read_rows, to_label, t
 from .syntax import Attribute, Header, content_lines, read_header
 
 
-@with_shared_docs
 def load_arff(
     source: Source | Sequence[Source],
     *,

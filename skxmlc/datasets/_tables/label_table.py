@@ -7,7 +7,6 @@ import numpy as np
 
 from ..._inputs.checks import check_option
 from ..._inputs.joined_tags import find_joined
-from ..._utils.docs import with_shared_docs
 from .._bunch import make_bunch
 from .._messages import Place, Source, warn_of_joined
 from .._source import as_list, as_sources, read_lines
@@ -32,7 +31,6 @@ _LABEL_NAMES = (
 _SCORE_NAMES = ("score", "probability proba prob confidence relevance")
 
 
-@with_shared_docs
 def load_label_table(
     source: Source | Sequence[Source | None] | None = None,
     *,

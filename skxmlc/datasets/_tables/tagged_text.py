@@ -6,7 +6,6 @@ from itertools import chain, islice, tee
 from typing import Any
 
 from ..._inputs.checks import check_option
-from ..._utils.docs import with_shared_docs
 from .._bunch import make_bunch
 from .._messages import TAG_COLUMNS_ADVICE, Place, Source
 from .._source import Lines, as_sources, read_lines
@@ -34,7 +33,6 @@ _TAGS_NAMES = (
 )
 
 
-@with_shared_docs
 def load_tagged_text(
     source: Source | Sequence[Source],
     *,

@@ -10,7 +10,6 @@ from numpy.typing import DTypeLike
 from ..._inputs.checks import check_number
 from ..._kernels.decimals import SATURATED
 from ..._kernels.libsvm import BLANK, COMMENT, ROW
-from ..._utils.docs import with_shared_docs
 from ..._utils.sparse import csr_from_parts
 from ..._utils.types import CSR
 from .._bunch import label_matrix, make_bunch
@@ -19,7 +18,6 @@ from .._source import as_sources
 from .syntax import LIMITS, IdsPerLine, ParsedFile, parse_file, parse_pair
 
 
-@with_shared_docs
 def load_xc(
     source: Source | Sequence[Source],
     *,

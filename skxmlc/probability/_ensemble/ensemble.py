@@ -17,7 +17,6 @@ from ..._execution.out_of_core import in_memory
 from ..._inputs.checks import check_n_jobs
 from ..._inputs.frames import check_row_order
 from ..._inputs.label_matrix import as_row_counts, label_counts
-from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import atomic_fit
 from ..._utils.progress import progress
 from ..._utils.rows import row_ranges, rows_per_block, select_rows, stack_rows
@@ -71,7 +70,6 @@ def _deal_parts(block: Block, groups: np.ndarray | None) -> np.ndarray:
     return np.unique(units, return_inverse=True)[1] % _MOST_PARTS
 
 
-@with_shared_docs
 class Ensemble(CandidateClassifier):
     """Members that propose labels, and a second stage that scores their proposals."""
 
@@ -131,10 +129,7 @@ class Ensemble(CandidateClassifier):
             stage does not learn from them, nor does a member's calibration.
         {unjudged}
 
-        Returns
-        -------
-        self : object
-            The fitted estimator.
+        {fitted}
         """
         check_n_jobs(self.n_jobs)
         self._check_verbose()

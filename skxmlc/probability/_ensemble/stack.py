@@ -16,7 +16,6 @@ from ..._inputs.checks import check_vector
 from ..._inputs.features import as_rows, track_features
 from ..._inputs.names import joined_names
 from ..._inputs.target import Target
-from ..._utils.docs import with_shared_docs
 from ..._utils.fitting import require_fitted
 from ..._utils.memory import open_memory, repeatable
 from ..._utils.rows import count_rows, select_rows
@@ -68,7 +67,6 @@ def _joined(target: Target, of_member: Target) -> Target:
     return target.in_columns(joined_names(target.names, of_member.names))
 
 
-@with_shared_docs
 class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
     """Several bases, whose candidates are scored again by one model for all labels.
 

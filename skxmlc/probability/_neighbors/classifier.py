@@ -116,10 +116,7 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         {unjudged}
             A label's probability is its share among the neighbours that judged it.
 
-        Returns
-        -------
-        self : object
-            The fitted estimator.
+        {fitted}
         """
         k = self._checked_n_neighbors()
         self._check_verbose()

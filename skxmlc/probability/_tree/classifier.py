@@ -216,10 +216,7 @@ class LabelTreeClassifier(CandidateClassifier):
             scale acts like `C`: keep their mean near 1.
         {unjudged}
 
-        Returns
-        -------
-        self : object
-            The fitted estimator.
+        {fitted}
         """
         data, units, corrections = self._grow(X, y, sample_weight, unjudged)
         if units and self._handover:
