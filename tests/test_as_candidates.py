@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from skxmlc import PrecomputedProbabilities, TopKClassifier, as_candidates, top_k
-from skxmlc._execution import executor
+from skxmlc._execution import blocks
 from skxmlc._utils import rows
 
 
@@ -141,7 +141,7 @@ def test_blocks_of_named_candidates_are_matched_by_name(place, tmp_path, monkeyp
     rule = TopKClassifier(PrecomputedProbabilities(), n_jobs=2)
     rule.fit(as_candidates(frame), tags)
     reordered = as_candidates(frame.iloc[:, ::-1])
-    monkeypatch.setattr(executor, "_ENTRIES_PER_THREAD", 50)
+    monkeypatch.setattr(blocks, "_ENTRIES_PER_THREAD", 50)
     if place == "memory map":
         monkeypatch.setattr(rows, "_CELLS_PER_BLOCK", 400)
         joblib.dump(reordered, tmp_path / "candidates")

@@ -29,7 +29,6 @@ PROBABILITY_LAYERS = [
     {"_held_out"},
     {"_contract"},
     {"_classifier"},
-    {"_candidates"},
     {"_tree", "_neighbors", "_precomputed"},
     {"_adapter"},
     {"_calibration", "_cross_fit"},

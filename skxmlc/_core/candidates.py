@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._execution.executor import map_blocks
+from .._execution.blocks import map_blocks
 from .._execution.out_of_core import in_memory
 from .._inputs.checks import (
     MAX_LABELS,
@@ -15,9 +15,8 @@ from .._inputs.checks import (
     check_number,
     check_rankable,
 )
-from .._inputs.masks import without_mask
-from .._inputs.named_matrix import with_column_names
-from .._inputs.tensors import from_tensor
+from .._inputs.named_arrays import with_column_names
+from .._inputs.plain import from_tensor, without_mask
 from .._utils.rows import stack_rows
 from .._utils.sparse import (
     all_stored,

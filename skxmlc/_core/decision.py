@@ -18,9 +18,8 @@ from .._utils.sparse import (
     stored_values,
     with_values,
 )
-from .counting import with_probabilities
 from .exclusion import Exclusion
-from .ranking import Ranking, rank
+from .ranking import Ranking, rank, with_probabilities
 from .top_k import checked_rules, select
 
 

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._inputs.axis import LabelAxis
-from .._inputs.frames import check_row_order, check_scores
+from .._inputs.axis import LabelAxis, column_names
 from .._inputs.label_lists import read_label_lists
-from .._inputs.names import column_names
+from .._inputs.tables import check_row_order, check_scores
 from .._inputs.target import Target
 from .._kernels.count import mark_hits
 from .._kernels.rows import Rows, read_only

@@ -13,9 +13,8 @@ from .._kernels.rows import Rows
 from .._utils.rows import select_rows
 from .._utils.sparse import entry_rows, stored_values, with_values
 from .._utils.types import CSR, LabelLists, Matrix, Samples
-from .counting import with_probabilities
 from .exclusion import Exclusion, joined_masks
-from .ranking import Ranking, rank
+from .ranking import Ranking, rank, with_probabilities
 
 ORDERS = "rule", "proba"
 

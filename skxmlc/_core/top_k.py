@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._execution.executor import map_blocks
+from .._execution.blocks import map_blocks
 from .._execution.threads import map_row_ranges
 from .._inputs.checks import (
     as_lazy_matrix,
@@ -14,7 +14,7 @@ from .._inputs.checks import (
     check_n_jobs,
     check_rankable,
 )
-from .._inputs.masks import without_mask
+from .._inputs.plain import without_mask
 from .._kernels.rows import Rows, read_only
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
 from .._utils.rows import stack_rows

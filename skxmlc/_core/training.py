@@ -8,14 +8,14 @@ from scipy import sparse
 
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_sample_weight
-from .._inputs.features import as_rows
 from .._inputs.label_matrix import (
     as_row_counts,
     counts_by_fold,
     frequencies,
     label_counts,
 )
-from .._inputs.masks import as_plain
+from .._inputs.plain import as_plain
+from .._inputs.tables import as_rows
 from .._inputs.target import Target
 from .._utils.rows import count_rows, select_rows
 from .._utils.sparse import entry_rows, keep_entries

@@ -22,7 +22,7 @@ import numpy as np
 from joblib import parallel_config
 from sklearn import config_context, get_config
 
-from .joblib_backend import active_cluster
+from .threads import active_cluster
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed

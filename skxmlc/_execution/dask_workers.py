@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, NamedTuple
 
 from .dask_tasks import compute, current_client, share, start, task, unpack
-from .joblib_backend import is_on_worker
+from .threads import is_on_worker
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed

@@ -1,17 +1,20 @@
-"""Running a kernel over ranges of rows on threads."""
+"""Running work on as many threads as `n_jobs` and joblib's active backend allow."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from itertools import pairwise
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import joblib
 import numba
+from joblib.parallel import SequentialBackend, get_active_backend
 
-from .joblib_backend import active_cluster, is_confined
+if TYPE_CHECKING:
+    from distributed import Client
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -20,6 +23,42 @@ Item = TypeVar("Item")
 _MIN_ENTRIES_PER_RANGE = 100_000
 
 _CANCELLED: ContextVar[threading.Event] = ContextVar("cancelled")
+
+
+def _dask_client() -> "Client | None":
+    """Return the client behind ``parallel_config(backend="dask")``, or None."""
+    if "distributed" not in sys.modules:
+        return None
+    client = getattr(get_active_backend()[0], "client", None)
+    return client if isinstance(client, sys.modules["distributed"].Client) else None
+
+
+def is_on_worker() -> bool:
+    """Tell whether this thread runs a task of a Dask cluster."""
+    if "distributed" not in sys.modules:
+        return False
+    try:
+        sys.modules["distributed"].get_worker()
+    except ValueError:
+        return False
+    return True
+
+
+def is_confined() -> bool:
+    """Tell whether work must stay on this thread.
+
+    That is so inside a task of a Dask cluster, such as one fit of a search: the cluster
+    has given its other threads to other tasks.
+    """
+    if isinstance(get_active_backend()[0], SequentialBackend):
+        return True
+    return _dask_client() is not None and is_on_worker()
+
+
+def active_cluster() -> "Client | None":
+    """Return the Dask client that work should be sent to, or None."""
+    client = _dask_client()
+    return None if client is None or is_on_worker() else client
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -14,8 +14,7 @@ from .._execution.threads import map_row_ranges
 from .._utils.rows import refuse_unknown_shape
 from .._utils.sparse import assemble, stored_values, with_values
 from .._utils.sparse_structure import check_structure, corruption_error, inspect_parts
-from .masks import as_plain
-from .tensors import from_tensor
+from .plain import as_plain, from_tensor
 
 MAX_LABELS = np.iinfo(np.int32).max
 _HEAVIEST = 1e280

@@ -11,9 +11,8 @@ from scipy import sparse
 
 from .._execution.out_of_core import in_memory, is_dask_array
 from .._utils.types import MatrixLike
-from .axis import LabelAxis
-from .masks import as_plain
-from .names import as_list, column_names
+from .axis import LabelAxis, as_list, column_names
+from .plain import as_plain
 from .tags import check_rows
 from .target import Target
 

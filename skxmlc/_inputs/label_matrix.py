@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._execution.executor import map_blocks
+from .._execution.blocks import map_blocks
 from .._execution.out_of_core import in_memory, is_dask_array
 from .._execution.threads import map_row_ranges
 from .._utils.rows import stack_rows
 from .._utils.types import CSR
 from .checks import as_matrix, canonical_csr
+from .plain import from_tensor
 from .tags import as_tags_or_matrix
-from .tensors import from_tensor
 
 _CELLS_PER_SCAN = 2**18
 

@@ -8,7 +8,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from .._utils.pipelines import unwrap
 from .._utils.types import Estimator, Samples
-from .tensors import from_tensor
+from .plain import from_tensor
 
 # How far from 1 the two probabilities of a label may sum, as in bfloat16.
 _ROUNDING = 0.02

@@ -7,9 +7,8 @@ import numpy as np
 from .._utils.pipelines import transform, unwrap
 from .._utils.rows import select_rows
 from .._utils.types import Estimator, GetX, Labels, Samples
-from .axis import LabelAxis, Labelled
-from .frames import check_row_order
-from .names import find_names
+from .axis import LabelAxis, Labelled, find_names
+from .tables import check_row_order
 from .target import Target
 
 

@@ -12,9 +12,8 @@ from scipy import sparse
 
 from .._execution.out_of_core import is_dask_array
 from .._utils.sparse import csr_from_parts
-from .masks import as_plain
-from .names import as_list, as_names, column_names, is_missing
-from .tensors import is_tensor
+from .axis import as_list, as_names, column_names, is_missing
+from .plain import as_plain, is_tensor
 
 _COLLECTIONS = list, tuple, Set, np.ndarray
 _SEQUENCES = list, tuple

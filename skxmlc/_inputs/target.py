@@ -12,13 +12,11 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._execution.out_of_core import is_dask_array
+from .._utils.feedback import warn_caller
 from .._utils.sparse import entry_rows, indicator_matrix, move_columns
 from .._utils.types import CSR, Labels, Names
-from .._utils.warn import warn_caller
-from .axis import LabelAxis
-from .checks import MAX_LABELS, check_column_numbers
-from .label_matrix import check_label_matrix, gather_labels
-from .names import (
+from .axis import (
+    LabelAxis,
     as_list,
     as_names,
     check_names,
@@ -27,6 +25,8 @@ from .names import (
     is_missing,
     joined_names,
 )
+from .checks import MAX_LABELS, check_column_numbers
+from .label_matrix import check_label_matrix, gather_labels
 from .tags import as_tags_or_matrix, encode_tags
 
 Form = Literal["dense", "sparse", "classes", "tags"]

@@ -13,9 +13,9 @@ import joblib
 import sklearn
 from scipy import sparse
 
+from .feedback import warn_caller
 from .types import Seed
 from .version import __version__
-from .warn import warn_caller
 
 Result = TypeVar("Result")
 

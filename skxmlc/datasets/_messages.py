@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import IO
 
-from .._utils.warn import warn_caller
+from .._utils.feedback import warn_caller
 
 Source = str | os.PathLike[str] | IO
 

@@ -34,9 +34,9 @@ from ._ranking import (
     ndcg_at_k,
     r_precision_at_k,
     reciprocal_rank_at_k,
+    row_weights,
 )
 from ._report import Report, report_at_k
-from ._row_weights import row_weights
 from ._running import RunningReport
 from ._scorer import get_scorer, get_scorer_names
 

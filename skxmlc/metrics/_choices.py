@@ -5,16 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import sparse
 
-from .._core.counting import count_confusion
-from .._core.ranking import Ranking
-from .._inputs.axis import LabelAxis
+from .._core.ranking import Ranking, count_confusion
+from .._inputs.axis import LabelAxis, as_list, check_names, find_names, joined_names
 from .._inputs.checks import check_column_numbers
-from .._inputs.names import as_list, check_names, find_names, joined_names
-from .._inputs.per_label import check_per_label
+from .._inputs.named_arrays import check_per_label
 from .._inputs.target import Target
+from .._utils.feedback import warn_caller
 from .._utils.sparse import move_columns
 from .._utils.types import Names, PerLabelValues
-from .._utils.warn import warn_caller
 
 
 @dataclass(frozen=True)

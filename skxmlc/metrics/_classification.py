@@ -1,5 +1,13 @@
-"""Ratios of tp, fp, fn and tn, which can be averaged over rows or over labels."""
+"""Ratios of tp, fp, fn and tn, and their averages over rows, labels or all cells."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._inputs.checks import check_number, check_option
+from .._utils.types import Names
 from ..objectives import (
     BalancedAccuracy,
     FBeta,
@@ -10,8 +18,137 @@ from ..objectives import (
     Recall,
 )
 from ..objectives._per_label import Ratio
-from ._averaging import Averaged, AveragedWithBeta
-from ._registry import declare
+from ._choices import Choices, defined_mean, rescaled
+from ._registry import Family, Metric, RowTerms, declare
+
+ROW_AVERAGES = ("samples", "rows")
+LABEL_AVERAGES = ("macro", "micro", "weighted")
+
+
+def check_zero_division(value: float) -> float:
+    """Return the value to give to 0/0."""
+    if isinstance(value, float | np.floating) and np.isnan(value):
+        return np.nan
+    return check_number(value, "zero_division", 0, 1)
+
+
+def over_rows(choices: Choices, values: np.ndarray, average: str) -> float | np.ndarray:
+    """Return a value per row as it is, or its mean."""
+    is_mean = check_option(average, "average", ROW_AVERAGES) == "samples"
+    return choices.mean(values) if is_mean else values
+
+
+def _scaled_up(counts: np.ndarray) -> np.ndarray:
+    """Rescale tiny counts, a share of which could round to 0."""
+    return rescaled(counts)[0] if counts[:, 0].sum() < 1 else counts
+
+
+def label_values(
+    counts: np.ndarray, ratio: Ratio, zero_division: float = 0.0
+) -> np.ndarray:
+    """Apply a ratio to each label's ``tp, fp, fn, tn``."""
+    tp, fp, fn, tn = _scaled_up(counts)
+    return ratio(tp, fp, fn, tn, zero_division)
+
+
+def over_labels(
+    counts: np.ndarray, ratio: Ratio, average: str, zero_division: float = 0.0
+) -> float:
+    """Average a ratio over labels."""
+    counts = _scaled_up(counts)
+    if average == "micro":
+        counts = counts.sum(axis=1, keepdims=True)
+    values = label_values(counts, ratio, zero_division)
+    # As in scikit-learn, labels count alike if none of them has a true row.
+    if average == "weighted" and (true := counts[0] + counts[2])[values >= 0].any():
+        return defined_mean(values, true)
+    return defined_mean(values)
+
+
+def row_values(
+    choices: Choices, ratio: Ratio, zero_division: float = 0.0
+) -> np.ndarray:
+    """Apply a ratio to each row's counts among the selected labels."""
+    selected = np.zeros(choices.truth.n_labels)
+    selected[choices.selected] = 1
+    chosen = selected[choices.ranking.labels]
+    tp = choices.row_sums(chosen * choices.hits)
+    fp = choices.row_sums(chosen) - tp
+    fn = choices.truth.Y @ selected - tp
+    tn = selected.sum() - tp - fp - fn
+    if isinstance(ratio, Precision):
+        # Precision@k divides by k: an empty slot is a wasted one.
+        fp += choices.k - np.diff(choices.ranking.indptr)
+    return ratio(tp, fp, fn, tn, zero_division)
+
+
+@dataclass(kw_only=True)
+class Averaged(Family[float | np.ndarray]):
+    """Metrics that apply an objective to the counts of each row, each label, or all.
+
+    Parameters
+    ----------
+    average : str or None, default="samples"
+        "samples" is the mean over rows, and "rows" gives a value for each row.
+        "macro" is the mean over all labels, true somewhere or not, and "weighted"
+        weighs each label by its true rows. "micro" adds up the counts first. None
+        gives a value for each label.
+    zero_division : {0.0, 1.0, np.nan}, default=0.0
+        The value of 0/0. NaN leaves such rows or labels out of the mean.
+
+    Returns
+    -------
+    score : float or ndarray of shape (n_samples,) or (n_labels,)
+        An array if `average` is "rows" or None.
+    """
+
+    average: str | None = "samples"
+    labels: Names = None
+    zero_division: float = 0.0
+
+    def evaluate(self, make_ratio: Callable[..., Ratio]) -> float | np.ndarray:
+        ratio, on_zero = make_ratio(), check_zero_division(self.zero_division)
+        choices = self.choices().select(self.labels)
+        if self.average is None:
+            return label_values(choices.confusion, ratio, on_zero)
+        average = check_option(self.average, "average", ROW_AVERAGES + LABEL_AVERAGES)
+        if average in ROW_AVERAGES:
+            return over_rows(choices, row_values(choices, ratio, on_zero), average)
+        return over_labels(choices.confusion, ratio, average, on_zero)
+
+    @classmethod
+    def entries(cls, function: Callable, make_ratio: Callable) -> dict[str, Metric]:
+        ratio = make_ratio()
+        return {
+            f"{average}_": Metric(
+                partial(function, average=average),
+                of_counts=partial(over_labels, ratio=ratio, average=average),
+            )
+            for average in LABEL_AVERAGES
+        } | {
+            "": Metric(function, lambda rows: RowTerms.of_mean(row_values(rows, ratio)))
+        }
+
+
+@dataclass(kw_only=True)
+class AveragedWithBeta(Averaged):
+    """Such metrics, whose objective has a parameter. They cannot be added up.
+
+    Parameters
+    ----------
+    beta : float
+        How many times more recall matters than precision.
+    """
+
+    beta: float
+
+    def evaluate(self, make_ratio: Callable[..., Ratio]) -> float | np.ndarray:
+        return super().evaluate(partial(make_ratio, self.beta))
+
+    @classmethod
+    def entries(cls, function: Callable, make_ratio: Callable) -> dict[str, Metric]:
+        entries = super().entries(function, partial(make_ratio, 1))
+        return {prefix: Metric(each.function) for prefix, each in entries.items()}
 
 
 @declare(Averaged)

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from .._core.counting import complete_confusion
+from .._core.ranking import complete_confusion
+from .._inputs.axis import as_names
 from .._inputs.checks import check_number, check_option
-from .._inputs.frames import check_row_order
-from .._inputs.names import as_names
+from .._inputs.tables import check_row_order
 from .._inputs.target import Target
 from .._kernels.formulas import ratio
 from .._utils.docs import documented_like

@@ -4,7 +4,7 @@ from .._utils.docs import documented_like
 from .._utils.types import Labels, Names, Weights
 from ..objectives import FBeta, Precision, Recall
 from ._arguments import Scores, check_choices
-from ._averaging import label_values
+from ._classification import label_values
 from ._registry import Family
 from ._report import training_counts
 from ._table import ResultTable

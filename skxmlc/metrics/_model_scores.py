@@ -10,14 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.exclusion import Exclusion
 from .._core.ranking import Ranking, rank
 from .._core.request import Ranker
-from .._execution.blocks import split_matrix
-from .._execution.executor import map_blocks
+from .._execution.blocks import map_blocks, split_matrix
 from .._execution.out_of_core import is_out_of_core
 from .._inputs.checks import check_floats, check_k, check_same_rows
-from .._inputs.features import as_rows
-from .._inputs.masks import without_mask
 from .._inputs.model_output import label_margins, marginal_probabilities, offers
+from .._inputs.plain import without_mask
 from .._inputs.scored import check_same_labels, truth_for
+from .._inputs.tables import as_rows
 from .._inputs.target import Target
 from .._utils.pipelines import transform, unwrap
 from .._utils.rows import count_rows, rows_per_block, select_rows

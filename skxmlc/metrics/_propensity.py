@@ -9,7 +9,7 @@ import numpy as np
 from .._core.ranking import Ranking, rank
 from .._inputs.checks import check_flag, check_number, check_sample_weight
 from .._inputs.label_matrix import label_counts
-from .._inputs.per_label import PerLabel
+from .._inputs.named_arrays import PerLabel
 from .._inputs.target import Target
 from .._utils.sparse import with_values
 from .._utils.types import Labels, PerLabelValues, Weights

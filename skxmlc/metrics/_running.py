@@ -8,18 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._inputs.axis import as_names, joined_names
 from .._inputs.checks import as_numbers, check_n_jobs, check_sample_weight
-from .._inputs.frames import check_row_order
-from .._inputs.names import as_names, joined_names
-from .._inputs.per_label import _labels_of
+from .._inputs.named_arrays import _labels_of
+from .._inputs.tables import check_row_order
 from .._inputs.target import Form, Target
 from .._utils.docs import documented_like
 from .._utils.types import Labels, Names, PerLabelValues, Weights
 from ..persistence import Saveable
 from ._arguments import Scores, read_hits, require_labels
 from ._choices import Choices, check_rewards, select_labels
-from ._report import Report, check_budgets, report_at_k, tabulate
-from ._tally import Tally
+from ._report import Report, Tally, check_budgets, report_at_k, tabulate
 from ._vocabulary import FrameColumns, Vocabulary, column_sets, usual_order
 
 

@@ -16,12 +16,12 @@ from .._inputs.checks import (
     check_number,
     check_option,
 )
-from .._inputs.per_label import check_per_label
+from .._inputs.named_arrays import check_per_label
 from .._inputs.scored import truth_for
 from .._utils.types import Estimator, LabelLists, Labels, Samples, Weights
 from ..persistence import Saveable
 from ._arguments import GAINS, read_gains
-from ._averaging import check_zero_division
+from ._classification import check_zero_division
 from ._model_scores import best_labels
 from ._registry import METRICS, Metric
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._inputs.names import check_names, column_names
+from .._inputs.axis import check_names, column_names
 from .._inputs.target import Target
 
 # The names of the columns of y_true and of y_score, where they are frames.

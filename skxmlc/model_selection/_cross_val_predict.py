@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn import model_selection
 from sklearn.utils import get_tags
 
+from .._inputs.axis import find_names, joined_names
 from .._inputs.checks import check_option
-from .._inputs.names import find_names, joined_names
 from .._inputs.scored import scored_labels
 from .._inputs.tags import tag_lists
 from .._inputs.target import Target
@@ -20,8 +20,7 @@ from .._utils.types import Estimator, Labels, Matrix, Samples
 from ..probability._cross_fit import hold_out
 from ..probability._held_out import LEAVE_ONE_OUT, cannot_leave_out, is_leave_one_out
 from ..rules import TopKClassifier
-from ._arguments import for_folds, settle_labels
-from ._cross_validation import cross_validate
+from ._cross_validation import cross_validate, for_folds, settle_labels
 
 # What each method gives a label that a fold's model has never seen.
 _UNSEEN = {

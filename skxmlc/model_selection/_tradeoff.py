@@ -13,8 +13,7 @@ from sklearn.base import clone
 from .._core.block import Block
 from .._core.decision import Decision
 from .._inputs.checks import as_numbers, check_number, check_sample_weight
-from .._inputs.features import as_rows
-from .._inputs.frames import check_row_order
+from .._inputs.tables import as_rows, check_row_order
 from .._utils.docs import documented_like
 from .._utils.pipelines import Unwrapped, transform, unwrap
 from .._utils.routing import requested_by

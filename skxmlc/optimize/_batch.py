@@ -9,10 +9,9 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from .._core.counting import expected_counts
 from .._core.decision import Decision, is_at_most, linear_rule, optimal_rule
 from .._core.exclusion import read_scores, without_excluded
-from .._core.ranking import Ranking
+from .._core.ranking import Ranking, expected_counts
 from .._inputs.checks import check_k, check_number, check_option, check_probabilities
 from .._kernels.ascent import COVERAGE, LabelCounts, Terms, confusion
 from .._kernels.rows import Rows

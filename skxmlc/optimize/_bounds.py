@@ -11,7 +11,7 @@ import numpy as np
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_flag, check_number
 from .._inputs.label_lists import read_label_lists
-from .._inputs.per_label import check_per_label
+from .._inputs.named_arrays import check_per_label
 from ..objectives import AtLeast, Exposure, Micro, get_objective
 from ..objectives._constraints import Constraint, Constraints, listed
 from ..objectives._per_label import HitRatio

@@ -9,9 +9,9 @@ from .._core.decision import Decision
 from .._core.exclusion import Exclusion
 from .._core.top_k import select
 from .._kernels.auction import auction
+from .._utils.feedback import warn_caller
 from .._utils.sparse import all_stored, with_values
 from .._utils.types import Matrix
-from .._utils.warn import warn_caller
 from ._bounds import Bound, Picks, caps_per_label, name_of
 
 # The auction's steps, as shares of a row's best gain. The last bounds a slot's loss.

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import stdtrit
 
-from .._core.counting import complete_confusion
+from .._core.ranking import complete_confusion
 from ._bounds import Bound, Floor, name_of
 from ._constrained import Solution
 

@@ -12,9 +12,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from .._core.decision import linear_rule, optimal_rule
-from ._ascent import FrankWolfeResult, Stopping, maximize
+from ._ascent import FrankWolfeResult, Stopping, maximize, minimize_on_simplex
 from ._bounds import Bound, caps_per_label, check_reach, name_of
-from ._line_search import minimize_on_simplex
 from ._mixture import Mixture
 from ._sample import TuningSample
 from ._utility import Utility

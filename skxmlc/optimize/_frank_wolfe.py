@@ -8,21 +8,20 @@ from scipy import sparse
 
 from .._core.block import Block
 from .._core.decision import Decision, is_at_most, most_frequent
-from .._inputs.axis import LabelAxis
+from .._inputs.axis import LabelAxis, column_names
 from .._inputs.checks import (
     as_lazy_matrix,
     check_n_jobs,
     check_probabilities,
     check_sample_weight,
 )
-from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import (
     as_row_counts,
     check_label_matrix,
     frequencies,
     label_counts,
 )
-from .._inputs.names import column_names
+from .._inputs.tables import check_row_order, check_scores
 from .._inputs.target import Target
 from .._utils.docs import documented_like
 from .._utils.types import CSR, Labels, MatrixLike, Weights

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from .._core.counting import expected_counts
 from .._core.decision import Decision, is_at_most
 from .._core.exclusion import read_scores
+from .._core.ranking import expected_counts
 from .._core.top_k import select
 from .._inputs.checks import (
     as_numbers,

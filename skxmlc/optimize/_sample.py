@@ -7,16 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from .._core.block import Block
-from .._core.counting import (
+from .._core.decision import Decision
+from .._core.exclusion import without_excluded
+from .._core.ranking import (
+    Ranking,
     complete_confusion,
     count_chosen,
     count_true_candidates,
     expected_counts,
     find_hits,
 )
-from .._core.decision import Decision
-from .._core.exclusion import without_excluded
-from .._core.ranking import Ranking
 from .._execution.blocks import Blocks
 from .._inputs.checks import check_number, check_option
 from .._inputs.label_matrix import label_counts

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from .._execution.executor import map_blocks
+from .._execution.blocks import map_blocks
 from .._inputs.checks import check_number, check_probabilities, check_sample_weight
-from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import label_counts
 from .._inputs.model_output import marginal_probabilities, offers
 from .._inputs.scored import check_same_labels
+from .._inputs.tables import check_row_order, check_scores
 from .._inputs.target import Target
 from .._utils.docs import documented_like
 from .._utils.pipelines import unwrap

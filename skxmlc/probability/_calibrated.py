@@ -13,7 +13,7 @@ from .._utils.sparse import configured
 from .._utils.types import CSR, CV, Estimator, Memory, Names, Predicted, Samples, Seed
 from ._adapter.fitter import BaseFitter
 from ._adapter.inspection import has_candidates
-from ._calibration.fitting import fit_calibrator
+from ._calibration import fit_calibrator
 from ._cross_fit import hold_out
 from ._wrapper import Wrapper
 

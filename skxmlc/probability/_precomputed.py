@@ -13,19 +13,17 @@ from .._core.block import Block
 from .._core.exclusion import Exclusion, joined_masks
 from .._core.request import Request
 from .._core.training import Training
-from .._execution.executor import map_blocks
-from .._inputs.axis import LabelAxis
+from .._execution.blocks import map_blocks
+from .._inputs.axis import LabelAxis, column_names
 from .._inputs.checks import (
     as_lazy_matrix,
     check_floats,
     check_option,
     check_probabilities,
 )
-from .._inputs.features import track_features
-from .._inputs.frames import check_row_order, check_scores
 from .._inputs.label_matrix import as_row_counts
-from .._inputs.names import column_names
 from .._inputs.scored import locate_scored, with_scored_labels
+from .._inputs.tables import check_row_order, check_scores, track_features
 from .._inputs.target import Target
 from .._utils.docs import documented_like
 from .._utils.fitting import atomic_fit, require_fitted
@@ -35,8 +33,7 @@ from .._utils.types import GetX, LabelLists, Matrix, Samples
 from ..persistence import Saveable
 from ._classifier import ExactMatchMixin
 from ._contract import ProbabilityModel
-from ._shared.sampling import thin_rows
-from ._shared.score_map import fit_score_map
+from ._shared.score_map import fit_score_map, thin_rows
 
 # Beyond these, float64 soon cannot tell the probabilities of two logits apart.
 _EXACT_LOGITS = -700, 20

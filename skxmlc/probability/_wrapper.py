@@ -16,11 +16,9 @@ from .._core.exclusion import Exclusion
 from .._core.request import Request
 from .._core.training import Training
 from .._execution.out_of_core import in_memory
-from .._inputs.axis import LabelAxis
+from .._inputs.axis import LabelAxis, column_names
 from .._inputs.checks import check_n_jobs
-from .._inputs.features import as_rows, track_features
-from .._inputs.frames import check_row_order
-from .._inputs.names import column_names
+from .._inputs.tables import as_rows, check_row_order, track_features
 from .._inputs.target import Target
 from .._utils.fitting import atomic_fit, require_fitted
 from .._utils.pipelines import transform
@@ -42,7 +40,7 @@ from ._adapter.fitter import BaseFitter
 from ._adapter.inspection import check_base, input_tags, is_prefit, layers
 from ._adapter.labels import with_own_labels
 from ._adapter.steps import split_base
-from ._calibration.calibrator import Calibrator
+from ._calibration import Calibrator
 from ._classifier import LabelClassifier
 from ._contract import ALWAYS_REQUESTED
 from ._held_out import Signals

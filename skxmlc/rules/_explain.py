@@ -8,17 +8,17 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .._execution.out_of_core import in_memory
+from .._inputs.axis import as_list, column_names
 from .._inputs.checks import check_number
-from .._inputs.features import as_rows
-from .._inputs.names import as_list, column_names
-from .._inputs.tensors import from_tensor
+from .._inputs.plain import from_tensor
+from .._inputs.tables import as_rows
 from .._utils.docs import documented_like
 from .._utils.pipelines import unwrap
 from .._utils.rows import row_ranges, rows_per_block, stack_rows
 from .._utils.sparse import to_dense
 from .._utils.types import CSR, Estimator, Samples
 from .._utils.words import word_spans
-from ..probability._candidates import is_text
+from ..probability._classifier import is_text
 from ._ranked_labels import ranked_labels
 from ._rule import Rule
 

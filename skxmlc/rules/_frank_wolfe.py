@@ -5,9 +5,8 @@ from copy import deepcopy
 import numpy as np
 from scipy import sparse
 
-from .._core.counting import count_confusion
 from .._core.decision import Decision, is_at_most
-from .._core.ranking import Ranking
+from .._core.ranking import Ranking, count_confusion
 from .._core.request import Request
 from .._core.training import Training
 from .._inputs.checks import check_flag, check_option

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._inputs.label_matrix import as_row_counts
-from .._utils.warn import warn_caller
+from .._utils.feedback import warn_caller
 from ..optimize._ascent import Stopping
 from ..optimize._bounds import Bound
 from ..optimize._confidence import Part, by_chance, jackknife

@@ -11,8 +11,7 @@ from .._core.training import Training
 from .._inputs.checks import check_option
 from .._inputs.label_matrix import as_row_counts, label_counts
 from .._utils.types import CSR, Estimator, Memory, Names, Seed
-from ..metrics._ranking import row_dcg
-from ..metrics._row_weights import worth_of_a_hit
+from ..metrics._ranking import row_dcg, worth_of_a_hit
 from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
 from ._rule import Rule

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.ranking import Ranking
-from .._inputs.features import as_rows
-from .._inputs.names import as_list
+from .._inputs.axis import as_list
+from .._inputs.tables import as_rows
 from .._utils.fitting import require_fitted
 from .._utils.pipelines import transform, unwrap
 from .._utils.types import Estimator, LabelLists, Names, Samples

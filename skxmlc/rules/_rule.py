@@ -8,10 +8,9 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from scipy import sparse
 
-from .._core.counting import find_hits
 from .._core.decision import Decision, most_frequent
 from .._core.exclusion import exclude_from_truth
-from .._core.ranking import Ranking
+from .._core.ranking import Ranking, find_hits
 from .._core.request import ORDERS, Ranker, Request
 from .._core.training import Training
 from .._inputs.checks import check_k, check_option, check_sample_weight

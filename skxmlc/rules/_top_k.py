@@ -9,7 +9,7 @@ from .._core.ranking import Ranking
 from .._core.training import Training
 from .._inputs.checks import check_number, check_option
 from .._inputs.label_matrix import as_row_counts
-from .._inputs.per_label import check_per_label
+from .._inputs.named_arrays import check_per_label
 from .._utils.types import CSR, Estimator, Memory, Names, PerLabelValues, Seed
 from ..metrics import inverse_propensity
 from ..probability._adapter.fitter import BaseFitter

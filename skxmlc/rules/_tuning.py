@@ -13,9 +13,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._core.block import Block
-from .._core.counting import count_confusion, find_hits
 from .._core.decision import Decision
 from .._core.exclusion import without_excluded
+from .._core.ranking import count_confusion, find_hits
 from .._core.training import Training
 from .._inputs.checks import check_option
 from .._inputs.label_matrix import label_counts
@@ -30,8 +30,7 @@ from ..optimize._constrained import TOLERANCE, Solution, solve
 from ..optimize._mixture import RandomStream, draw_rules, hash_rows
 from ..optimize._sample import TuningSample, judged_choices
 from ..optimize._utility import Utility
-from ..probability._calibration.calibrator import Calibrator
-from ..probability._calibration.fitting import calibrate_held_out, fit_and_calibrate
+from ..probability._calibration import Calibrator, calibrate_held_out, fit_and_calibrate
 from ..probability._held_out import HeldOut, deal_rows
 
 SAMPLINGS = ("hash", "independent", "deterministic")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skxmlc.optimize._line_search import line_search
+from skxmlc.optimize._ascent import line_search
 
 
 def bump(step, centre, width):

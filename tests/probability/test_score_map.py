@@ -19,9 +19,9 @@ from skxmlc._core.block import Block
 from skxmlc._execution.blocks import Blocks
 from skxmlc.datasets import make_long_tail_classification
 from skxmlc.metrics import f1_at_k
-from skxmlc.probability._calibration.fitting import fit_calibrator
+from skxmlc.probability._calibration import fit_calibrator
 from skxmlc.probability._cross_fit import HeldOut
-from skxmlc.probability._shared import sampling, score_map
+from skxmlc.probability._shared import score_map
 from skxmlc.probability._shared.score_map import fit_score_map
 
 _, Y, ETA = make_long_tail_classification(7000, return_eta=True, random_state=0)
@@ -133,7 +133,7 @@ def test_a_weight_of_two_is_two_rows():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_sampled_rows_and_scores_do_not_depend_on_the_blocks(form, monkeypatch):
-    monkeypatch.setattr(sampling, "_ENOUGH_TRUE_LABELS", 5000)
+    monkeypatch.setattr(score_map, "_ENOUGH_TRUE_LABELS", 5000)
     monkeypatch.setattr(score_map, "_MOST_SCORES", 3000)
     monkeypatch.setattr(score_map, "_SAMPLE_SIZE", 2000)
     scores, priors = form(0.5 + ETA / 100), Y.mean(axis=0)

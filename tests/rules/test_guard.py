@@ -15,7 +15,7 @@ from skxmlc.datasets import make_long_tail_classification
 from skxmlc.metrics import f1_at_k
 from skxmlc.model_selection import tradeoff_path
 from skxmlc.model_selection._tradeoff import remeasure
-from skxmlc.probability._calibration import fitting
+from skxmlc.probability import _calibration
 from skxmlc.rules import _guard, _tuning
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -52,13 +52,13 @@ def test_a_gain_in_smoothed_counts_alone_is_refused(form, sampling):
 
 
 def test_a_calibration_that_hurts_is_dropped(monkeypatch):
-    fit = fitting._fit_parts
+    fit = _calibration._fit_parts
 
     def spoilt(*args, **kwargs):
         calibrator, blocks = fit(*args, **kwargs)
         return replace(calibrator, shift=np.resize([6.0, -6.0], Y.shape[1])), blocks
 
-    monkeypatch.setattr(fitting, "_fit_parts", spoilt)
+    monkeypatch.setattr(_calibration, "_fit_parts", spoilt)
     with keeps_top_k():
         assert_is_top_k(rule(macro_weight=0).fit(ETA, Y), ETA, Y)
 

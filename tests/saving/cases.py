@@ -23,7 +23,7 @@ from skxmlc import (
     as_candidates,
     objectives,
 )
-from skxmlc._inputs.named_matrix import with_column_names
+from skxmlc._inputs.named_arrays import with_column_names
 from skxmlc.datasets import make_long_tail_classification
 from skxmlc.metrics import (
     Report,

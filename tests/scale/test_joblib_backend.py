@@ -26,7 +26,7 @@ from skxmlc import (
 from skxmlc._execution import dask_tasks as _tasks
 from skxmlc._execution.threads import thread_count
 from skxmlc.datasets import make_long_tail_classification
-from skxmlc.probability._tree import jobs as _jobs
+from skxmlc.probability._tree import nodes as _nodes
 
 from .common import (
     LOCAL,
@@ -158,12 +158,12 @@ def test_flat_tree_is_cut_into_parts_and_all_trees_share_x(
     client, on_cluster, monkeypatch
 ):
     sent = []
-    monkeypatch.setattr(_jobs, "share", lambda x: sent.append(x) or _tasks.share(x))
+    monkeypatch.setattr(_nodes, "share", lambda x: sent.append(x) or _tasks.share(x))
     tree = LabelTreeClassifier(n_trees=2, random_state=0)
     with on_cluster(), distributed.get_task_stream(client) as stream:
         tree.fit(X, ALL_Y)
     assert tasks_run(stream).count("fit_root_part") == 2 * 2
-    assert sum(isinstance(value, _jobs.Rows) for value in sent) == 1
+    assert sum(isinstance(value, _nodes.Rows) for value in sent) == 1
     assert_same(tree.predict_proba(X), tree.fit(X, ALL_Y).predict_proba(X))
 
 

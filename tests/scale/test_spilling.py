@@ -6,7 +6,7 @@ import joblib
 import pytest
 
 from skxmlc._execution import blocks
-from skxmlc.probability._calibration import fitting
+from skxmlc.probability import _calibration
 
 from .common import assert_same_mixture, macro_rule, probabilities
 
@@ -17,7 +17,7 @@ def test_a_full_disk_costs_only_time(is_sparse, tmp_path, monkeypatch):
     proba, Y = probabilities(1500, 300, is_sparse)
     joblib.dump(proba, tmp_path / "proba")
     mapped = joblib.load(tmp_path / "proba", mmap_mode="r")
-    rows, calibrate = [], fitting._calibrate_block
+    rows, calibrate = [], _calibration._calibrate_block
 
     def counting(block, *args):
         rows.append(len(block.rows))
@@ -26,7 +26,7 @@ def test_a_full_disk_costs_only_time(is_sparse, tmp_path, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(fitting, "_calibrate_block", counting)
+    monkeypatch.setattr(_calibration, "_calibrate_block", counting)
     model = macro_rule(k=30).fit(mapped, Y)
     assert len(rows) > 1
     assert sum(rows) == 1500

@@ -7,7 +7,7 @@ import joblib
 import pytest
 
 from skxmlc._kernels.beam import score_children
-from skxmlc._utils import progress
+from skxmlc._utils import feedback
 from skxmlc.probability._tree import blocks
 from tests.tree.common import assert_same, deep_tree, every_problem, every_shape, words
 
@@ -49,7 +49,7 @@ def test_the_progress_bar_reaches_the_end(capsys, n_jobs):
 
 
 def test_a_quiet_fit_prints_nothing_and_leaves_no_thread(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "tqdm", lambda **_: pytest.fail("A bar was made."))
+    monkeypatch.setattr(feedback, "tqdm", lambda **_: pytest.fail("A bar was made."))
     before = set(threading.enumerate())
     deep_tree(n_jobs=2).fit(X, Y).predict(X)
     assert capsys.readouterr() == ("", "")

@@ -9,11 +9,10 @@ from typing import Any
 from .._messages import THRESHOLD_ADVICE, Place, Source, excerpt
 from .._source import Lines
 from .._spelling import fold
-from .columns import Column, Names, locate, parameter_names
+from .columns import Column, Names, UnreadFields, locate, parameter_names
 from .dialect import has_content
 from .indicators import true_names
 from .tag_cells import TagCell
-from .unread import UnreadFields
 from .vocabulary import TaggedFile
 
 # The keys under which the Extreme Classification Repository has ids and their grades.

@@ -10,9 +10,8 @@ from ..._utils.sparse import csr_from_parts
 from ..._utils.types import CSR
 from .._messages import THRESHOLD_ADVICE, Place, Source
 from .._spelling import NUMBER, fold
-from .columns import name_key
+from .columns import UnreadFields, name_key
 from .table import Table
-from .unread import UnreadFields
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _GRADES = {"grade", "rating", "rel", "qrel", "judgment", "judgement"}

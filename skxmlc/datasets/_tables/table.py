@@ -6,10 +6,9 @@ from itertools import chain, dropwhile, islice
 
 from .._messages import NO_ROWS, Place, Source
 from .._source import Lines
-from .columns import name_key
+from .columns import UnreadFields, name_key
 from .dialect import Dialect, is_comment, split_line, split_quoted
 from .layout import Layout
-from .unread import UnreadFields
 
 HEADER_WINDOW = 50
 

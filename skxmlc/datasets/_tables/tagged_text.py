@@ -11,7 +11,7 @@ from .._messages import TAG_COLUMNS_ADVICE, Place, Source
 from .._source import Lines, as_sources, read_lines
 from .._spelling import fold
 from .column_order import SAMPLE_SIZE, check_text_is_first
-from .columns import Column, Names, name_key
+from .columns import Column, Names, UnreadFields, name_key
 from .dialect import Dialect, has_content, split_line
 from .indicators import true_names
 from .json_lines import object_keys, read_json_lines
@@ -19,7 +19,6 @@ from .line_formats import PREFIX, read_annif, read_fasttext
 from .list_syntax import marked_tags
 from .table import HEADER_WINDOW, Table
 from .tag_cells import TagCell
-from .unread import UnreadFields
 from .vocabulary import TaggedFile, align_labels
 
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(\{|$))')

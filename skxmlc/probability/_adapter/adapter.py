@@ -11,16 +11,16 @@ from sklearn import config_context, get_config
 
 from ..._core.request import Request
 from ..._core.training import Training
-from ..._execution.executor import map_blocks
+from ..._execution.blocks import map_blocks
 from ..._execution.out_of_core import has_sparse_rows
 from ..._execution.threads import map_threads, thread_count
 from ..._inputs.checks import check_probabilities
-from ..._inputs.features import in_column_order
 from ..._inputs.model_output import (
     class_probabilities,
     marginal_probabilities,
     positive_column,
 )
+from ..._inputs.tables import in_column_order
 from ..._utils.pipelines import transform, unwrap
 from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import move_columns, stored_values, with_values

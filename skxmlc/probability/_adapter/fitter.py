@@ -17,11 +17,11 @@ from ..._inputs.checks import check_number, check_option
 from ..._inputs.label_matrix import label_counts
 from ..._inputs.scored import locate_scored, scored_labels
 from ..._inputs.target import Target
+from ..._utils.feedback import warn_caller
 from ..._utils.memory import contents, open_memory, remember
 from ..._utils.pipelines import unwrap
 from ..._utils.routing import requested_by, requested_names
 from ..._utils.types import Estimator, Memory, Seed, Splitter
-from ..._utils.warn import warn_caller
 from .._contract import ProbabilityModel, overridden
 from .._held_out import HeldOut, HiddenLabels, is_leave_one_out
 from .adapter import BaseAdapter
@@ -35,6 +35,7 @@ from .inspection import (
     takes_sparse_labels,
 )
 from .labels import with_own_labels
+from .metadata import fit_classifier, passes_on, resample, takes, takes_weights
 from .steps import split_at_refusal, split_base, transformed_inputs
 from .strategies import (
     Fitted,
@@ -43,7 +44,6 @@ from .strategies import (
     fit_native,
     fit_per_label,
 )
-from .weights import fit_classifier, passes_on, resample, takes, takes_weights
 
 Result = TypeVar("Result")
 

@@ -8,9 +8,8 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from ..._execution.out_of_core import in_memory
-from ..._inputs.axis import LabelAxis, Labelled
+from ..._inputs.axis import LabelAxis, Labelled, as_list, check_names, fault_in
 from ..._inputs.model_output import marginal_probabilities
-from ..._inputs.names import as_list, check_names, fault_in
 from ..._inputs.scored import locate_scored, scored_labels, with_scored_labels
 from ..._inputs.target import Target
 from ..._utils.pipelines import unwrap

@@ -17,14 +17,14 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from ..._core.training import Training
 from ..._execution.dask_tasks import cluster_size, spread
-from ..._execution.joblib_backend import is_confined
+from ..._execution.threads import is_confined
+from ..._inputs.axis import find_names
 from ..._inputs.label_matrix import label_counts
 from ..._inputs.model_output import class_probabilities
-from ..._inputs.names import find_names
+from ..._utils.feedback import warn_caller
 from ..._utils.pipelines import unwrap
 from ..._utils.rows import select_rows
 from ..._utils.types import Estimator, Splitter
-from ..._utils.warn import warn_caller
 from .._contract import Handover, ProbabilityModel, overridden
 from .._held_out import HeldOut
 from .inspection import (
@@ -35,8 +35,12 @@ from .inspection import (
     uses_global_generator,
 )
 from .labels import give_label_names
-from .validation import in_columns_of, label_columns, map_validation_labels
-from .weights import fit_classifier
+from .metadata import (
+    fit_classifier,
+    in_columns_of,
+    label_columns,
+    map_validation_labels,
+)
 
 # A base that splits its rows, to calibrate or to stop early, fails on a label with
 # fewer positive or negative rows than it has folds. These are the counts up to which a

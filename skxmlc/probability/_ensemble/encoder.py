@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
-from ..._inputs.tensors import from_tensor
+from ..._inputs.plain import from_tensor
 from ..._utils.fitting import FIT_CACHE
 from ..._utils.types import MatrixLike
 

@@ -12,18 +12,18 @@ from sklearn.utils import check_random_state
 from ..._core.block import Block
 from ..._core.request import Request
 from ..._core.training import Training
-from ..._execution.executor import map_batches
+from ..._execution.blocks import map_batches
 from ..._execution.out_of_core import in_memory
 from ..._inputs.checks import check_n_jobs
-from ..._inputs.frames import check_row_order
 from ..._inputs.label_matrix import as_row_counts, label_counts
+from ..._inputs.tables import check_row_order
+from ..._utils.feedback import progress
 from ..._utils.fitting import atomic_fit
-from ..._utils.progress import progress
 from ..._utils.rows import row_ranges, rows_per_block, select_rows, stack_rows
 from ..._utils.sparse import configured, normalize_rows, with_values
 from ..._utils.types import CSR, CV, LabelLists, Labels, Samples, Splitter, Weights
 from ...persistence import saveable_record
-from .._candidates import CandidateClassifier
+from .._classifier import CandidateClassifier
 from .._contract import ALWAYS_REQUESTED
 from .._held_out import (
     LEAVE_ONE_OUT,
@@ -32,8 +32,7 @@ from .._held_out import (
     check_splitter,
     is_leave_one_out,
 )
-from .evidence import Evidence, Member, join_evidence
-from .inputs import LabelCounts
+from .evidence import Evidence, LabelCounts, Member, join_evidence
 from .second_stage import Average, HeldOutEvidence, SecondStage, fit_second_stage
 from .training import Recalled, Trainer, leave_rows_out
 

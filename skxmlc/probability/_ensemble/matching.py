@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.ranking import Ranking
 from ..._core.request import Request
-from ..._execution.executor import map_batches
+from ..._execution.blocks import map_batches
 from ..._inputs.label_matrix import as_row_counts
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import rows_to_csr, with_values

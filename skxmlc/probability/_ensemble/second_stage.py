@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..._core.block import Block
-from ..._core.counting import find_hits
+from ..._core.ranking import find_hits
 from ..._core.training import Training
 from ..._execution.blocks import Blocks
 from ..._execution.threads import map_threads, thread_count
@@ -19,11 +19,9 @@ from ..._utils.sparse import keep_entries
 from ..._utils.types import CSR
 from ...persistence import Saveable
 from .._adapter.inspection import seeded_clone
-from .._adapter.weights import fit_classifier, resample, takes_weights
-from .._shared.sampling import thin_rows
-from .._shared.score_map import ScoreMap, fit_score_map
-from .evidence import Evidence
-from .inputs import LabelCounts, pair_inputs
+from .._adapter.metadata import fit_classifier, resample, takes_weights
+from .._shared.score_map import ScoreMap, fit_score_map, thin_rows
+from .evidence import Evidence, LabelCounts, pair_inputs
 from .network import Network, fit_network
 
 # Up to this many pairs are all learnt from. Beyond, unlikely false ones are sampled.

@@ -12,9 +12,9 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Bunch, Tags
 
 from ..._core.training import Training
+from ..._inputs.axis import joined_names
 from ..._inputs.checks import check_vector
-from ..._inputs.features import as_rows, track_features
-from ..._inputs.names import joined_names
+from ..._inputs.tables import as_rows, track_features
 from ..._inputs.target import Target
 from ..._utils.fitting import require_fitted
 from ..._utils.memory import open_memory, repeatable

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from ..._core.exclusion import without_excluded
 from ..._core.request import Request
 from ..._core.training import Training
-from ..._inputs.names import as_list
+from ..._inputs.axis import as_list
 from ..._inputs.target import Target
 from ..._utils.docs import documented_like
 from ..._utils.rows import count_rows, stack_rows
@@ -19,7 +19,7 @@ from ..._utils.sparse import indicator_matrix
 from ..._utils.types import CSR, CV, Estimator, GetX, Matrix
 from ..._utils.words import split_words
 from .._adapter.fitter import BaseFitter
-from .._candidates import CandidateClassifier
+from .._classifier import CandidateClassifier
 from .._neighbors import MultilabelNeighborsClassifier
 from .._shared.profiles import strongest
 from .._tree import LabelTreeClassifier

@@ -11,7 +11,7 @@ from itertools import compress, count
 
 import numpy as np
 
-from ..._execution.executor import map_batches
+from ..._execution.blocks import map_batches
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import csr_from_parts, keep_entries, with_values
 from ..._utils.types import CSR

@@ -5,18 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.counting import with_probabilities
-from ..._core.ranking import Ranking
+from ..._core.ranking import Ranking, with_probabilities
 from ..._core.request import Request
 from ..._core.training import Training
-from ..._execution.executor import map_batches
+from ..._execution.blocks import map_batches
 from ..._execution.out_of_core import in_memory
 from ..._inputs.checks import check_n_jobs, check_number
 from ..._inputs.label_matrix import as_row_counts
 from ..._kernels.neighbors import COUNT, MAXIMUM, SOFT_MAXIMUM
 from ..._utils.docs import documented_like
+from ..._utils.feedback import progress
 from ..._utils.fitting import atomic_fit
-from ..._utils.progress import progress
 from ..._utils.rows import stack_rows
 from ..._utils.sparse import (
     configured,
@@ -27,7 +26,7 @@ from ..._utils.sparse import (
     with_values,
 )
 from ..._utils.types import CSR, LabelLists, Matrix, Samples
-from .._candidates import CandidateClassifier
+from .._classifier import CandidateClassifier
 from .._held_out import HeldOut, Recall, Signals
 from .._shared.columns import narrow, used_columns
 from .._shared.profiles import Profiles, sums_by_label

@@ -14,18 +14,18 @@ from ..._core.exclusion import Exclusion
 from ..._core.request import Request
 from ..._core.top_k import select
 from ..._core.training import Training
-from ..._execution.executor import map_batches
+from ..._execution.blocks import map_batches
 from ..._execution.out_of_core import in_memory
 from ..._execution.threads import thread_count
 from ..._inputs.checks import check_flag, check_n_jobs, check_number
 from ..._kernels.rows import Rows
 from ..._utils.docs import documented_like
+from ..._utils.feedback import warn_caller
 from ..._utils.fitting import atomic_fit
 from ..._utils.rows import select_rows, stack_rows
 from ..._utils.sparse import configured, normalize_rows, rows_to_csr
 from ..._utils.types import CSR, LabelLists, Labels, Samples, Weights
-from ..._utils.warn import warn_caller
-from .._candidates import CandidateClassifier
+from .._classifier import CandidateClassifier
 from .._held_out import HeldOut
 from .._shared.columns import narrow, used_columns
 from .._shared.repeats import Units, count_pieces, distinct_rows, often_repeated
@@ -33,8 +33,7 @@ from .balance import balanced
 from .corrections import Corrections, fit_overlap
 from .features import JoinedScaling, design_matrix, design_rows, fit_scaling
 from .growing import Grower
-from .jobs import node_fitter
-from .nodes import Problem
+from .nodes import Problem, node_fitter
 
 # A batch of rows is searched together; its scores or features fill this many cells.
 _CELLS_PER_BATCH = 2**22

@@ -13,10 +13,9 @@ from ..._kernels.simd import WIDTH
 from ..._utils.types import CSR
 from .clustering import children_of, label_centroids, order_labels, tree_shape
 from .corrections import Corrections
-from .jobs import Job, NodeFitter
 from .link import KNOTS, fit_link
 from .model import Level, Tree
-from .nodes import OFFSET, Node, Problem
+from .nodes import OFFSET, Job, Node, NodeFitter, Problem
 
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.2, 5000
 # Labels that are unjudged in a larger share of the rows get trees of their own. Under a

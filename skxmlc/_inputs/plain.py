@@ -1,8 +1,9 @@
-"""PyTorch tensors as NumPy or SciPy data, without importing torch."""
+"""Tensors and masked arrays as plain NumPy or SciPy data, without importing torch."""
 
 import sys
 from typing import Any, cast
 
+import numpy as np
 from scipy import sparse
 from sklearn import get_config
 
@@ -70,3 +71,30 @@ def _as_scipy(tensor: Any) -> Any:
     # Without the underscore, these refuse a tensor whose entries are not coalesced.
     values, indices = tensor._values().numpy(), tensor._indices().numpy()
     return sparse.coo_array((values, tuple(indices)), shape)
+
+
+def _has_mask(values: Any) -> bool:
+    if isinstance(values, list | tuple):
+        kinds = set(map(type, values))
+        can_have = any(issubclass(kind, np.ma.MaskedArray) for kind in kinds)
+        return can_have and any(map(np.ma.is_masked, values))
+    return np.ma.isMaskedArray(values) and np.ma.is_masked(values)
+
+
+def as_plain(values: object, name: str) -> Any:
+    """Convert tensors, and refuse an array or a list of rows with masked cells."""
+    if _has_mask(values):
+        raise ValueError(
+            f"{name} has masked cells, but needs a value in each. Say what they stand "
+            f"for with {name}.filled(value), or drop their rows. Probabilities may "
+            "also be a sparse matrix that stores only the known ones."
+        )
+    return from_tensor(values, name)
+
+
+def without_mask(scores: Any) -> Any:
+    """Give masked scores a value that is never chosen. Anything else stays."""
+    if not _has_mask(scores):
+        return scores
+    scores = np.ma.stack(scores) if isinstance(scores, list | tuple) else scores
+    return scores.astype(np.result_type(scores.dtype, np.float32)).filled(-np.inf)

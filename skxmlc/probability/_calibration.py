@@ -1,33 +1,34 @@
-"""Fitting a calibrator on held-out rows: the score map, the curves and the shifts.
+"""A map from a base's probabilities to calibrated ones, fitted on held-out rows.
 
-Examples are counted on grids, so each step is one pass over the blocks and then a
-logistic regression of constant size.
+Examples are counted on grids, so each step of the fit is one pass over the blocks and
+then a logistic regression of constant size.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ..._core.block import Block
-from ..._core.counting import count_true_candidates, expected_counts
-from ..._execution.blocks import Blocks
-from ..._execution.threads import map_row_ranges
-from ..._kernels.calibrate import (
+from .._core.block import Block
+from .._core.ranking import count_true_candidates, expected_counts
+from .._execution.blocks import Blocks
+from .._execution.threads import map_row_ranges
+from .._kernels.calibrate import (
     LIMIT,
     NEAR_LIMIT,
     ROW_LIMIT,
+    apply_curves,
     count_by_label,
     count_by_row,
     multiply_odds,
 )
-from ..._kernels.rows import Rows, read_only
-from ..._utils.sparse import normalize_rows, with_values
-from .._held_out import HeldOut
-from .._shared.logistic import fit_blended_curves, fit_logistic
-from .._shared.sampling import thin_rows, true_and_all
-from .._shared.score_map import fit_score_map
-from .calibrator import Calibrator
+from .._kernels.rows import Rows, read_only
+from .._utils.sparse import normalize_rows, with_values
+from ..persistence import Saveable
+from ._held_out import HeldOut
+from ._shared.logistic import fit_blended_curves, fit_logistic
+from ._shared.score_map import ScoreMap, fit_score_map, thin_rows, true_and_all
 
 _INNER_KNOTS = -16, -12, -9, -7, -5.5, -4, -3, -2.25, -1.5, -0.75, 0, 1, 2, 4, 8, 16
 _KNOTS = np.array([-LIMIT, *_INNER_KNOTS, LIMIT])
@@ -41,6 +42,65 @@ _CURVE_PRIOR, _SHIFT_PRIOR = 5.0, 20.0
 _LOGITS, _LEVELS = np.linspace(-LIMIT, LIMIT, 641), np.linspace(0, 1, 25)
 _NEAR_LOGITS = np.linspace(-NEAR_LIMIT, NEAR_LIMIT, 49)
 _ROW_LOGS = np.linspace(-ROW_LIMIT, ROW_LIMIT, 65)
+
+
+@dataclass(frozen=True)
+class Calibrator(Saveable):
+    """Calibrated logit = curve(the score's logit + the row's shift) + label's shift.
+
+    The curves are increasing and piecewise linear. There are a few, spread from the
+    rarest label to the commonest, and each label blends the two nearest to its log
+    frequency.
+
+    Attributes
+    ----------
+    score_map : ScoreMap
+        Gives each of the base's scores a first logit, whatever their scale.
+    row_slopes : ndarray of shape (2,)
+        A row's shift is these times the logarithms of the sum and the maximum of its
+        mapped probabilities.
+    curves : ndarray of shape (n_points, n_curves)
+        The curves, from rare to common, at evenly spaced logits from -40 to 40.
+    frequency_level : ndarray of shape (n_labels,)
+        Where each label lies among the curves, from 0 to 1.
+    shift : ndarray of shape (n_labels,)
+        What each label adds.
+    multiclass : bool
+        Whether rows are scaled to sum to 1 afterwards.
+    """
+
+    score_map: ScoreMap
+    row_slopes: np.ndarray
+    curves: np.ndarray
+    frequency_level: np.ndarray
+    shift: np.ndarray
+    multiclass: bool
+
+    def __call__(self, proba: Any, n_jobs: int | None = None) -> Any:
+        """Calibrate validated probabilities, keeping their format and precision."""
+        fold = np.zeros(proba.shape[0], np.intp)
+        return self.in_folds(proba, fold, self.frequency_level[np.newaxis], n_jobs)
+
+    def in_folds(
+        self, proba: Any, fold: np.ndarray, levels: np.ndarray, n_jobs: int | None
+    ) -> Any:
+        """Calibrate with ``levels[fold[i]]`` as the frequency levels in row i."""
+        if not proba.shape[1] == levels.shape[1] == len(self.shift):
+            raise ValueError(
+                f"The probabilities have {proba.shape[1]} labels, but the calibrator "
+                f"was fitted on {len(self.shift)}. Use the same columns as in fit."
+            )
+        rows, fold = Rows.of(proba), read_only(fold, np.intp)
+        arrays = levels, self.score_map.table, self.row_slopes, self.curves, self.shift
+        model = [read_only(array) for array in arrays]
+        out = np.empty(len(rows.data), rows.data.dtype)
+
+        def run(part: slice) -> None:
+            apply_curves(rows.between(part), fold[part], *model, out)
+
+        map_row_ranges(run, len(fold), 8 * len(out), n_jobs)
+        proba = with_values(proba, out)
+        return normalize_rows(proba) if self.multiclass else proba
 
 
 def _count_remaining(

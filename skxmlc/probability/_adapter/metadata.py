@@ -1,12 +1,16 @@
-"""Getting row weights, groups and exclusions to a base, however it is wrapped."""
+"""Getting weights, groups, exclusions and validation sets to any wrapped base."""
 
 import inspect
 import threading
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.frozen import FrozenEstimator
@@ -16,7 +20,9 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..._core.training import Training
-from ..._inputs.tensors import beside_tensor
+from ..._inputs.plain import beside_tensor
+from ..._inputs.scored import check_same_labels
+from ..._inputs.target import Target
 from ..._utils.pipelines import is_search, last_step
 from ..._utils.types import Estimator, Labels, Seed
 from .._contract import ProbabilityModel
@@ -144,3 +150,37 @@ def resample(data: Training, random_state: Seed) -> Training:
         repeats[order] = np.diff(edges.astype(np.intp), prepend=0)
     data = data.take(np.repeat(np.arange(n_rows), repeats))
     return replace(data, weight=np.ones(len(data)))
+
+
+def map_validation_labels(data: Training, function: Callable, *args: Any) -> Training:
+    """Apply ``function(y, *args)`` to the labels that boosters take to stop early."""
+    params = dict(data.params)
+    for name in params.keys() & {"y_val", "eval_y", "eval_set"}:
+        if (value := params[name]) is None:
+            continue
+        if name == "eval_set":
+            pairs = [value] if isinstance(value, tuple) else value
+            params[name] = [(X, function(y, *args)) for X, y in pairs]
+        elif name == "eval_y" and isinstance(value, tuple):
+            params[name] = tuple(function(y, *args) for y in value)
+        else:
+            params[name] = function(value, *args)
+    return replace(data, params=params)
+
+
+def in_columns_of(y: Labels, target: Target) -> Any:
+    """Return labels as CSC in the columns of y. A vector serves all labels alike."""
+    if (given := Target.read(y, "The validation set's y")).multiclass:
+        return y
+    given, columns = given.aligned(target.axis, "the validation set")
+    if columns is None:
+        given = given.by_position("The validation set's y")
+        check_same_labels("The validation set's y", given.n_labels, target.n_labels)
+    return given.Y.tocsc() if columns is None else given.Y.tocsc()[:, columns]
+
+
+def label_columns(Y: Any, labels: np.ndarray | int, dtype: DTypeLike) -> Any:
+    """Select one label, or several, from the result of `in_columns_of`."""
+    if not sparse.issparse(Y):
+        return Y
+    return Y[:, np.ravel(labels)].toarray().reshape(-1, *np.shape(labels)).astype(dtype)

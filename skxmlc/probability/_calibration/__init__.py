@@ -1,1 +1,0 @@
-"""Calibrating a base's probabilities on held-out rows."""
