@@ -1,15 +1,15 @@
 """Synthetic data with Zipf label frequencies and known label probabilities."""
 
 import math
-from numbers import Integral
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
-from sklearn.utils import check_random_state, check_scalar, gen_batches
+from sklearn.utils import check_random_state, gen_batches
 
 from .._inputs.checks import check_number
-from .._utils.sparse import configured
+from .._utils.sparse import configured, with_values
 from .._utils.types import CSR, Matrix, Seed
 
 _MAX_FREQUENCY = 0.9
@@ -122,9 +122,9 @@ def make_long_tail_classification(
     >>> Y.shape, round(Y.nnz / 10_000, 1)
     ((10000, 100000), 2.0)
     """
-    check_scalar(n_samples, "n_samples", Integral, min_val=1)
-    check_scalar(n_features, "n_features", Integral, min_val=1)
-    check_scalar(n_labels, "n_labels", Integral, min_val=1)
+    n_samples = check_number(n_samples, "n_samples", 1, integer=True)
+    n_features = check_number(n_features, "n_features", 1, integer=True)
+    n_labels = check_number(n_labels, "n_labels", 1, integer=True)
     check_number(zipf_exponent, "zipf_exponent", 0, 10)
     check_number(signal_strength, "signal_strength", 0, 100)
     check_number(labels_per_sample, "labels_per_sample", 0)
@@ -136,16 +136,12 @@ def make_long_tail_classification(
         )
 
     rng = check_random_state(random_state)
-    shape = int(n_samples), int(n_features)
-    frequencies = _zipf_frequencies(int(n_labels), labels_per_sample, zipf_exponent)
-    if sparse_features:
-        X, Y, eta = _make_text(*shape, frequencies, signal_strength, rng)
-        if return_eta and not sparse_labels:
-            eta = eta.toarray()
-    else:
-        X, Y, eta = _make_gaussian(
-            *shape, frequencies, signal_strength, rng, return_eta
-        )
+    frequencies = _zipf_frequencies(n_labels, labels_per_sample, zipf_exponent)
+    problem = _Problem(n_samples, n_features, frequencies, signal_strength, rng)
+    drawn = problem.text() if sparse_features else problem.gaussian(return_eta)
+    X, Y, eta = map(configured, drawn)
+    if return_eta and sparse_features and not sparse_labels:
+        eta = eta.toarray()
     if not sparse_labels:
         Y = Y.toarray()
     return (X, Y, eta) if return_eta else (X, Y)
@@ -169,97 +165,85 @@ def _intercepts(means: np.ndarray, signal: float) -> np.ndarray:
     return np.interp(np.log(means), np.log(grid_means), grid)
 
 
-def _make_gaussian(
-    n_samples: int,
-    n_features: int,
-    frequencies: np.ndarray,
-    signal: float,
-    rng: np.random.RandomState,
-    return_eta: bool,
-) -> tuple[np.ndarray, CSR, np.ndarray | None]:
-    """Return dense X, sparse Y and, on request, dense eta of a logistic model."""
-    n_labels = len(frequencies)
-    coef = rng.standard_normal((n_features, n_labels))
-    coef *= signal / np.linalg.norm(coef, axis=0)
-    intercepts = _intercepts(frequencies, signal)
-    X = rng.standard_normal((n_samples, n_features))
+@dataclass
+class _Problem:
+    """The sizes and the label frequencies of a problem, and two ways to draw it."""
 
-    eta = np.empty((n_samples, n_labels)) if return_eta else None
-    blocks = []
-    for rows in gen_batches(n_samples, max(1, _BLOCK_CELLS // n_labels)):
-        proba = expit(X[rows] @ coef + intercepts)
-        blocks.append(sparse.csr_array(rng.random_sample(proba.shape) < proba))
-        if eta is not None:
-            eta[rows] = proba
-    return X, configured(sparse.vstack(blocks, format="csr", dtype=np.int64)), eta
+    n_samples: int
+    n_features: int
+    frequencies: np.ndarray
+    signal: float
+    rng: np.random.RandomState
 
+    def gaussian(self, return_eta: bool) -> tuple[np.ndarray, CSR, np.ndarray | None]:
+        """Return dense X, sparse Y and, on request, dense eta of a logistic model."""
+        n_labels = len(self.frequencies)
+        coef = self.rng.standard_normal((self.n_features, n_labels))
+        coef *= self.signal / np.linalg.norm(coef, axis=0)
+        intercepts = _intercepts(self.frequencies, self.signal)
+        X = self.rng.standard_normal((self.n_samples, self.n_features))
 
-def _make_text(
-    n_samples: int,
-    n_features: int,
-    frequencies: np.ndarray,
-    signal: float,
-    rng: np.random.RandomState,
-) -> tuple[CSR, CSR, CSR]:
-    """Return sparse X, Y and eta. The columns of X are topics, names and fillers."""
-    n_labels = len(frequencies)
-    topic, name = _deal_keywords(n_labels, n_features, rng)
-    first_name, first_filler = name.min(), name.max() + 1
+        eta = np.empty((self.n_samples, n_labels)) if return_eta else None
+        blocks = []
+        for rows in gen_batches(self.n_samples, max(1, _BLOCK_CELLS // n_labels)):
+            proba = expit(X[rows] @ coef + intercepts)
+            blocks.append(sparse.csr_array(self.rng.random_sample(proba.shape) < proba))
+            if eta is not None:
+                eta[rows] = proba
+        return X, sparse.vstack(blocks, format="csr", dtype=np.int64), eta
 
-    # A row mentions each label, and each filler word, a Poisson number of times.
-    rates = -_MENTIONS_PER_LABEL * np.log1p(-frequencies)
-    rows, mentioned = _scatter(rates, n_samples, rng)
-    zipf = 1 / np.arange(1, n_features - first_filler + 1)
-    filler_rows, fillers = _scatter(
-        _FILLER_WORDS_PER_ROW * zipf / zipf.sum(), n_samples, rng
-    )
-    rows = np.concatenate([rows, rows, filler_rows])
-    words = np.concatenate([topic[mentioned], name[mentioned], first_filler + fillers])
-    Z = _to_csr(np.ones(len(rows)), rows, words, (n_samples, n_features))
-    Z.data = rng.standard_normal(Z.nnz)
-    X = Z.copy()
-    X.data = np.exp(_LOG_WEIGHT_SCALE * Z.data)
+    def text(self) -> tuple[CSR, CSR, CSR]:
+        """Return sparse X, Y and eta. X's columns are topics, names and fillers."""
+        keywords = self._deal_keywords()
+        first_filler = keywords.max() + 1
 
-    # Candidates are read off the words, not the mentions, so eta depends on X alone.
-    rows, labels, z = _find_candidates(
-        Z[:, :first_name], Z[:, first_name:first_filler], topic, name - first_name
-    )
-    intercepts = _intercepts(frequencies / _candidate_proba(rates, topic, name), signal)
-    proba = expit(signal * z + intercepts[labels])
-    drawn = rng.random_sample(len(proba)) < proba
-    shape = n_samples, n_labels
-    Y = _to_csr(np.ones(drawn.sum(), np.int64), rows[drawn], labels[drawn], shape)
-    return X, Y, _to_csr(proba, rows, labels, shape)
+        # A row mentions each label, and each filler word, a Poisson number of times.
+        rates = -_MENTIONS_PER_LABEL * np.log1p(-self.frequencies)
+        rows, mentioned = self._scatter(rates)
+        zipf = 1 / np.arange(1, self.n_features - first_filler + 1)
+        filler_rows, fillers = self._scatter(_FILLER_WORDS_PER_ROW * zipf / zipf.sum())
+        rows = np.concatenate([rows, rows, filler_rows])
+        words = np.concatenate([*keywords[:, mentioned], first_filler + fillers])
+        shape = self.n_samples, self.n_features
+        Z = configured(sparse.csr_array((np.ones(len(rows)), (rows, words)), shape))
+        Z.data = self.rng.standard_normal(Z.nnz)
+        X = with_values(Z, np.exp(_LOG_WEIGHT_SCALE * Z.data))
 
+        # Candidates are read off the words, not the mentions: eta depends on X alone.
+        rows, labels, z = _find_candidates(Z, keywords)
+        means = self.frequencies / _candidate_proba(rates, keywords)
+        proba = expit(self.signal * z + _intercepts(means, self.signal)[labels])
+        drawn = self.rng.random_sample(len(proba)) < proba
+        shape = self.n_samples, len(self.frequencies)
+        ones = np.ones(drawn.sum(), np.int64)
+        Y = sparse.csr_array((ones, (rows[drawn], labels[drawn])), shape)
+        return X, Y, sparse.csr_array((proba, (rows, labels)), shape)
 
-def _deal_keywords(
-    n_labels: int, n_features: int, rng: np.random.RandomState
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each label's topic word and name word. No two labels share both."""
-    n_topics = math.ceil(math.sqrt(n_labels))
-    if n_features <= 2 * n_topics:
-        raise ValueError(
-            f"n_features={n_features} is too few words to tell {n_labels} labels "
-            f"apart. With sparse_features=True, use n_features >= {2 * n_topics + 1}."
-        )
-    n_names = min(n_labels, max(n_topics, (n_features - n_topics) // 2))
-    slots = rng.permutation(n_labels).astype(np.int64)
-    return slots % n_topics, n_topics + slots * n_names // n_labels
+    def _deal_keywords(self) -> np.ndarray:
+        """Return a row of topic words and one of names. No two labels share both."""
+        n_labels, n_features = len(self.frequencies), self.n_features
+        n_topics = math.ceil(math.sqrt(n_labels))
+        if n_features <= 2 * n_topics:
+            raise ValueError(
+                f"n_features={n_features} is too few words to tell {n_labels} labels "
+                "apart. With sparse_features=True, use n_features >= "
+                f"{2 * n_topics + 1}."
+            )
+        n_names = min(n_labels, max(n_topics, (n_features - n_topics) // 2))
+        slots = self.rng.permutation(n_labels).astype(np.int64)
+        return np.stack([slots % n_topics, n_topics + slots * n_names // n_labels])
+
+    def _scatter(self, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Draw (row, item) pairs, with item i in each row Poisson(rates[i]) times."""
+        items = np.arange(len(rates)).repeat(self.rng.poisson(self.n_samples * rates))
+        return self.rng.randint(self.n_samples, size=len(items)), items
 
 
-def _scatter(
-    rates: np.ndarray, n_samples: int, rng: np.random.RandomState
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draw (row, item) pairs, with item i in each row Poisson(rates[i]) times."""
-    items = np.repeat(np.arange(len(rates)), rng.poisson(n_samples * rates))
-    return rng.randint(n_samples, size=len(items)), items
-
-
-def _find_candidates(
-    topics: CSR, names: CSR, topic: np.ndarray, name: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _find_candidates(Z: CSR, keywords: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the row, the label and z wherever a row has both keywords of a label."""
-    keys = topic * names.shape[1] + name
+    topic, name = keywords
+    topics, names = Z[:, : name.min()], Z[:, name.min() : name.max() + 1]
+    keys = topic * names.shape[1] + name - name.min()
     order = np.argsort(keys)
     keys = keys[order]
     blocks = []
@@ -273,25 +257,13 @@ def _find_candidates(
         entry = pairs.row[found]
         z = (block.data[entry] + pairs.data[found]) / math.sqrt(2)
         blocks.append((batch.start + block.row[entry], order[position[found]], z))
-    rows, labels, z = map(np.concatenate, zip(*blocks, strict=True))
-    return rows, labels, z
+    return tuple(map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def _candidate_proba(
-    rates: np.ndarray, topic: np.ndarray, name: np.ndarray
-) -> np.ndarray:
+def _candidate_proba(rates: np.ndarray, keywords: np.ndarray) -> np.ndarray:
     """Return the chance that a row has both keywords of each label.
 
     Either the label is mentioned, or other labels bring in one keyword each.
     """
-    by_others = [
-        -np.expm1(rates - np.bincount(word, rates)[word]) for word in (topic, name)
-    ]
-    return -np.expm1(-rates) + np.exp(-rates) * by_others[0] * by_others[1]
-
-
-def _to_csr(
-    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
-) -> CSR:
-    """Build canonical CSR output from coordinates, adding up repeated ones."""
-    return configured(sparse.csr_array((values, (rows, columns)), shape=shape))
+    topic, name = (-np.expm1(rates - np.bincount(w, rates)[w]) for w in keywords)
+    return -np.expm1(-rates) + np.exp(-rates) * topic * name
