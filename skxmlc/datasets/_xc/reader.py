@@ -1,7 +1,6 @@
 """Reading the formats of the Extreme Classification Repository and of LIBSVM."""
 
 from collections.abc import Sequence
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,12 @@ from numpy.typing import DTypeLike
 
 from ..._inputs.checks import check_number
 from ..._kernels.decimals import SATURATED
-from ..._kernels.libsvm import BLANK, COMMENT, ROW
 from ..._utils.sparse import csr_from_parts
 from ..._utils.types import CSR
 from .._bunch import label_matrix, make_bunch
 from .._messages import Place, Source
 from .._source import as_sources
-from .syntax import LIMITS, IdsPerLine, ParsedFile, parse_file, parse_pair
+from .syntax import EXAMPLE, LIMITS, Entries, pair_up, parse_file
 
 
 def load_xc(
@@ -108,7 +106,7 @@ def load_xc(
         raise ValueError(f"dtype must be np.float32 or np.float64; got {dtype!r}.")
 
     if labels is None:
-        files = label_files = [parse_file(item, encoding, dtype) for item in sources]
+        files = [parse_file(item, encoding, dtype) for item in sources]
     else:
         label_sources, _ = as_sources(labels, "labels")
         if len(label_sources) != len(sources):
@@ -116,21 +114,21 @@ def load_xc(
                 f"source and labels must list as many files, got {len(sources)} and "
                 f"{len(label_sources)}."
             )
-        pairs = map(parse_pair, sources, label_sources, repeat(encoding), repeat(dtype))
-        files, label_files = map(list, zip(*pairs, strict=True))
+        xs = (parse_file(s, encoding, dtype, "features")[0] for s in sources)
+        ys = (parse_file(s, encoding, np.float64, "labels")[0] for s in label_sources)
+        files = list(map(pair_up, xs, ys))
     if zero_based == "auto":
-        zero_based = any(file.header or not file.features.ids.all() for file in files)
+        zero_based = any(x.header or not x.ids.all() for x, _ in files)
     first_index = 0 if zero_based else 1
-    n_features = max(_width(f, "features", n_features, first_index) for f in files)
-    n_labels = max(_width(file, "labels", n_labels, 0) for file in label_files)
-    if not n_features and not files[0].header:
-        cause = "no line has a feature. Expected lines like '3,7 0:0.5 12:1'."
-        raise Place(sources[0]).error(cause)
+    n_features = max(_width(x, n_features, first_index) for x, _ in files)
+    n_labels = max(_width(y, n_labels, 0) for _, y in files)
+    if not n_features and not files[0][0].header:
+        raise Place(sources[0]).error(f"no line has a feature. {EXAMPLE}")
 
     results = []
-    for file, label_file in zip(files, label_files, strict=True):
-        X = _features(file, n_features, first_index)
-        Y = label_matrix(*label_file.labels.of_rows(_is_row(label_file)), n_labels)
+    for x, y in files:
+        X = _features(x, n_features, first_index)
+        Y = label_matrix(y.ids, y.row_starts(), n_labels)
         if return_X_y:
             results.append((X, Y))
         else:
@@ -138,20 +136,20 @@ def load_xc(
     return results if is_list else results[0]
 
 
-def _width(file: ParsedFile, name: str, given: int | None, first: int) -> int:
+def _width(entries: Entries, given: int | None, first: int) -> int:
     """Return how many features or labels a file needs; refuse an id out of range."""
-    entries: IdsPerLine = getattr(file, name)
+    name, ids = entries.name, entries.ids
     width, reason = given, f"n_{name}={given}"
-    if file.header:
-        width = file.header[name]
+    if entries.header:
+        width = entries.header[name]
         if given is not None and given < width:
             cause = f"the header has {width:,} {name}, which is more than {reason}."
-            raise Place(file.source, file.header_line).error(cause)
+            raise entries.start.error(cause)
         reason = f"the header's {width:,} {name}"
     elif width is None:
         reason = f"the limit of {LIMITS[name]:,} {name}"
 
-    ids, last = entries.ids, (LIMITS[name] if width is None else width) + first - 1
+    last = (LIMITS[name] if width is None else width) + first - 1
     largest = int(ids.max(initial=first - 1))
     if largest > last or ids.min(initial=first) < first:
         entry = ((ids < first) | (ids > last)).argmax()
@@ -159,48 +157,18 @@ def _width(file: ParsedFile, name: str, given: int | None, first: int) -> int:
         cause = f"{name[:-1]} {found} is outside {first} to {last}, given {reason}."
         if name == "features" and (ids[entry] == 0 or (largest == width and ids.all())):
             cause += f" If indices start at {1 - first}, pass zero_based={first == 1}."
-        raise Place(file.source, entries.line_of(entry)).error(cause)
+        raise entries.place(entry).error(cause)
     return given or width or largest + 1 - first
 
 
-def _is_row(file: ParsedFile) -> np.ndarray:
-    """Tell which lines are rows, and check their number against the header."""
-    filled = file.kinds == ROW
-    n_rows, n_filled = file.header.get("rows"), int(filled.sum())
-    if n_rows is None or n_rows == n_filled:
-        return filled
-    if n_filled > n_rows:
-        cause = f"the header has {n_rows:,} rows, but the file has {n_filled:,}."
-        raise Place(file.source, np.flatnonzero(filled)[n_rows] + 1).error(cause)
-
-    is_row = file.kinds != COMMENT
-    is_row[: file.header_line] = False
-    candidates = np.flatnonzero(is_row)
-    if len(candidates) < n_rows:
-        raise Place(file.source, len(is_row)).error(
-            f"the header has {n_rows:,} rows, but the file ends after "
-            f"{n_filled:,}. It is cut short, or the header is wrong."
-        )
-    surplus = candidates[n_rows:]
-    if filled[surplus].any():
-        blank = candidates[file.kinds[candidates] == BLANK]
-        raise Place(file.source, blank[0] + 1).error(
-            f"the header has {n_rows:,} rows, but the file has {n_filled:,}, and "
-            f"{len(candidates) - n_filled:,} blank lines of which only some can be "
-            "empty rows. Remove the others, and check that the file is not cut short."
-        )
-    is_row[surplus] = False
-    return is_row
-
-
-def _features(file: ParsedFile, n_features: int, first: int) -> CSR:
+def _features(entries: Entries, n_features: int, first: int) -> CSR:
     """Return the feature matrix, sorted; refuse a row that has a feature twice."""
-    np.subtract(file.features.ids, first, out=file.features.ids)
-    X = csr_from_parts(file.values, *file.features.of_rows(_is_row(file)), n_features)
+    np.subtract(entries.ids, first, out=entries.ids)
+    X = csr_from_parts(entries.values, entries.ids, entries.row_starts(), n_features)
     X.sort_indices()
     if not X.has_canonical_format:
         repeats = np.flatnonzero(X.indices[1:] == X.indices[:-1]) + 1
         entry = repeats[~np.isin(repeats, X.indptr)][0]
         cause = f"feature {X.indices[entry] + first} is given twice."
-        raise Place(file.source, file.features.line_of(entry)).error(cause)
+        raise entries.place(entry).error(cause)
     return X

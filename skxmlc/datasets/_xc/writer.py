@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ..._inputs.checks import check_flag, check_floats
+from ..._inputs.checks import check_flag, check_floats, check_same_rows
 from ..._inputs.label_matrix import check_label_matrix
 from ..._utils.types import CSR, MatrixLike
 from .._messages import Source
@@ -52,8 +52,7 @@ def dump_xc(X: MatrixLike, y: MatrixLike, file: Source, *, header: bool = True) 
     """
     check_flag(header, "header")
     rows, Y = sparse.csr_array(check_floats(X, "X")), check_label_matrix(y)
-    if rows.shape[0] != Y.shape[0]:
-        raise ValueError(f"X has {rows.shape[0]} rows, but y has {Y.shape[0]}.")
+    check_same_rows(Y, rows.shape[0])
     if not np.isfinite(rows.data).all():
         raise ValueError("X contains NaN or infinity, which the format cannot hold.")
     sizes = *rows.shape, Y.shape[1]
