@@ -1,10 +1,9 @@
 """Which ARFF attributes are labels: by Mulan's XML, MEKA's ``-C n``, or by name."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 from xml.parsers.expat import ErrorString
 
@@ -23,7 +22,7 @@ _ANY_COUNT = re.compile(rf"(?<!\S){_COUNT}")
 _MOVED_ATTRIBUTES = re.compile(r"weka\.filters\.\w+\.attribute\.(Remove|Reorder)\b")
 
 
-def find_labels(labels: Any, headers: Sequence[Header]) -> set[str]:
+def find_labels(labels: object, headers: list[Header]) -> set[str]:
     """Return the names of the label attributes, given `load_arff`'s argument."""
     if labels is None:
         labels = next(filter(None, map(_xml_beside, headers)), None)
@@ -36,10 +35,11 @@ def find_labels(labels: Any, headers: Sequence[Header]) -> set[str]:
             "labels must be an XML file, a number of labels or a list of attribute "
             f"names; got labels={labels!r}."
         )
-    chosen = [_by_count(header, labels) for header in headers]
+    count = None if labels is None else int(labels)
+    chosen = [_by_count(header, count) for header in headers]
     names = set().union(*chosen)
     for header, own in zip(headers, chosen, strict=True):
-        if disputed := (names - own) & {a.name for a in header.attributes}:
+        if disputed := (names - own) & set(header.attributes):
             raise header.place.error(
                 f"{excerpt(min(disputed))} is a feature here, but a label in another "
                 "of the files. Pass the labels' names, or an XML file, as labels=."
@@ -47,11 +47,9 @@ def find_labels(labels: Any, headers: Sequence[Header]) -> set[str]:
     return names
 
 
-def find_attributes(
-    names: Iterable[str], headers: Sequence[Header], what: str
-) -> set[str]:
+def find_attributes(names: Iterable[str], headers: list[Header], what: str) -> set[str]:
     """Return the attributes with these names; refuse one that no file declares."""
-    declared = {a.name for header in headers for a in header.attributes}
+    declared = {name for header in headers for name in header.attributes}
     # An XML may keep the backslashes that escape a quoted ARFF name, or drop them.
     unescaped = {name.replace("\\", ""): name for name in sorted(declared)}
     found = set()
@@ -77,8 +75,7 @@ def _xml_beside(header: Header) -> Path | None:
 def _read_xml(source: Source) -> list[str]:
     """Return the names in a Mulan label file, at every level of a hierarchy."""
     with open_source(source, encoding=None) as file:
-        empty = file.read(0)
-        content = empty.join(iter(lambda: file.read(1 << 16), empty))
+        content = file.read(-1)
     if isinstance(content, str):
         content = content.lstrip("\ufeff")
     # XML allows nothing above its declaration, not even a blank line.
@@ -122,16 +119,15 @@ def _count_in_relation(header: Header) -> re.Match[str]:
     return match
 
 
-def _by_count(header: Header, count: Any) -> set[str]:
+def _by_count(header: Header, count: float | None) -> set[str]:
     """Return the first `count` attributes, or the last. None asks the relation."""
-    place, _, attributes = header
+    names = list(header.attributes)
     origin = f"labels={count}"
     if count is None:
         match = _count_in_relation(header)
         count = float(match["count"])
         origin = f"the relation's {excerpt(match['option'])}"
-    if not 0 < abs(count) <= len(attributes):
-        cause = f"{origin} does not fit a file of {len(attributes):,} attributes."
-        raise place.error(cause)
-    chosen = attributes[: int(count)] if count > 0 else attributes[int(count) :]
-    return {attribute.name for attribute in chosen}
+    if not 0 < abs(count) <= len(names):
+        cause = f"{origin} does not fit a file of {len(names):,} attributes."
+        raise header.place.error(cause)
+    return set(names[: int(count)] if count > 0 else names[int(count) :])

@@ -98,11 +98,7 @@ def load_arff(
         files = [content_lines(stack.enter_context(closing(r))) for r in readers]
         headers = list(map(read_header, sources, files))
         ignored = [ignore] if isinstance(ignore, str) else ignore
-        columns = _SharedColumns(
-            headers,
-            find_labels(labels, headers),
-            find_attributes(ignored, headers, "the name to ignore"),
-        )
+        columns = _SharedColumns(headers, labels, ignored)
         tables = list(map(read_rows, headers, files, repeat(columns.converter)))
 
     is_sparse = any(has_sparse_row for _, has_sparse_row in tables)
@@ -118,17 +114,16 @@ def load_arff(
 class _SharedColumns:
     """The features and labels that the files share, and how values become numbers."""
 
-    def __init__(
-        self, headers: Sequence[Header], labels: set[str], ignored: set[str]
-    ) -> None:
+    def __init__(self, headers: list[Header], labels: object, ignore: Iterable) -> None:
+        self._labels = find_labels(labels, headers)
+        self._ignored = find_attributes(ignore, headers, "the name to ignore")
         values: dict[str, dict[str, None]] = {}
         for header in headers:
-            for name, _, declared, _ in header.attributes:
-                values.setdefault(name, {}).update(dict.fromkeys(declared))
-        self._labels, self._ignored = labels, ignored
-        kept = [name for name in values if name not in ignored]
-        self.labels = [name for name in kept if name in labels]
-        self.features = [name for name in kept if name not in labels]
+            for name, attribute in header.attributes.items():
+                values.setdefault(name, {}).update(dict.fromkeys(attribute.values))
+        kept = [name for name in values if name not in self._ignored]
+        self.labels = [name for name in kept if name in self._labels]
+        self.features = [name for name in kept if name not in self._labels]
         if not self.labels:
             raise ValueError("No label is left. Check the arguments labels and ignore.")
         self.categories = {
@@ -136,10 +131,9 @@ class _SharedColumns:
             for name in self.features
             if any(math.isnan(number_or_nan(value)) for value in values[name])
         }
-        for header in headers:
-            declared_here = {attribute.name for attribute in header.attributes}
-            if absent := [name for name in self.features if name not in declared_here]:
-                raise Place(header.place.source).error(
+        for place, _, attributes in headers:
+            if absent := [name for name in self.features if name not in attributes]:
+                raise Place(place.source).error(
                     f"the feature {excerpt(absent[0])} is missing, but another of the "
                     "files has it. Files that load together need the same features."
                 )
@@ -181,6 +175,6 @@ class _SharedColumns:
 def _select(table: CSR, header: Header, names: list[str]) -> CSR:
     """Return the named columns of a file's table. One that it lacks is empty."""
     column_of = {name: column for column, name in enumerate(names)}
-    columns = np.array([column_of.get(a.name, -1) for a in header.attributes], np.int32)
+    columns = np.array([column_of.get(a, -1) for a in header.attributes], np.int32)
     kept = keep_entries(table, (columns >= 0)[table.indices] & (table.data != 0))
     return configured(move_columns(kept, columns, len(names)))

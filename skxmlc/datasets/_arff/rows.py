@@ -77,7 +77,7 @@ def read_rows(
     header: Header, lines: Lines, converter: Callable[[Attribute], Converter]
 ) -> tuple[CSR, bool]:
     """Return a CSR matrix with a column per attribute, and whether a row was sparse."""
-    attributes = header.attributes
+    attributes = list(header.attributes.values())
     converters, defaults = zip(*map(converter, attributes), strict=True)
     omitted = {index: default for index, default in enumerate(defaults) if default}
 

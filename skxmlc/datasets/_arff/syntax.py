@@ -35,7 +35,7 @@ class Header(NamedTuple):
 
     place: Place
     relation: str
-    attributes: list[Attribute]
+    attributes: dict[str, Attribute]
 
 
 def content_lines(lines: Lines) -> Lines:
@@ -87,7 +87,7 @@ def read_header(source: Source, lines: Lines) -> Header:
                 raise attribute.error(cause)
             attributes[attribute.name] = attribute
         elif line.lower() == "@data" and attributes:
-            return Header(place, relation, list(attributes.values()))
+            return Header(place, relation, attributes)
         else:
             raise Place(source, number).error(
                 f"did not expect {excerpt(line)}. An ARFF header is @relation, then "
