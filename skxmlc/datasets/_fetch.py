@@ -4,7 +4,6 @@ import hashlib
 import os
 import ssl
 import time
-import warnings
 from collections.abc import Callable
 from functools import partial
 from http.client import HTTPException
@@ -20,6 +19,7 @@ from sklearn.datasets import fetch_rcv1, get_data_home
 from sklearn.utils import Bunch
 
 from .._inputs.checks import check_number, check_option
+from .._utils.feedback import warn_caller
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured
 from ._arff.reader import load_arff
@@ -33,31 +33,25 @@ _TIMEOUT_SECONDS = 60.0
 
 
 class _Remote(NamedTuple):
-    """A data set's files: the training rows, the test rows, and Mulan's XML if any."""
+    """Where a data set is. In `pattern`, "train" or "test" completes a file's name."""
 
     folder_url: str
-    files: tuple[str, ...]
+    pattern: str
     n_rows: tuple[int, int]
 
-
-def _of_mulan(name: str, n_rows: tuple[int, int]) -> _Remote:
-    files = f"{name}-train.arff", f"{name}-test.arff", f"{name}.xml"
-    return _Remote(f"{_MULAN}/{name}", files, n_rows)
+    @property
+    def files(self) -> list[str]:
+        """The training rows, the test rows, and the XML that Mulan has beside ARFF."""
+        files = [self.pattern.format("train"), self.pattern.format("test")]
+        stem, is_arff, _ = self.pattern.partition("-{}.arff")
+        return [*files, f"{stem}.xml"] if is_arff else files
 
 
 _REMOTES = {
-    "bibtex": _of_mulan("bibtex", (4_880, 2_515)),
-    "delicious": _of_mulan("delicious", (12_920, 3_185)),
-    "eurlex-4k": _Remote(
-        _LIBSVM,
-        ("eurlex_tfidf_train.svm.bz2", "eurlex_tfidf_test.svm.bz2"),
-        (15_449, 3_865),
-    ),
-    "mediamill": _Remote(
-        f"{_LIBSVM}/mediamill",
-        ("train-exp1.svm.bz2", "test-exp1.svm.bz2"),
-        (30_993, 12_914),
-    ),
+    "bibtex": _Remote(f"{_MULAN}/bibtex", "bibtex-{}.arff", (4_880, 2_515)),
+    "delicious": _Remote(f"{_MULAN}/delicious", "delicious-{}.arff", (12_920, 3_185)),
+    "eurlex-4k": _Remote(_LIBSVM, "eurlex_tfidf_{}.svm.bz2", (15_449, 3_865)),
+    "mediamill": _Remote(f"{_LIBSVM}/mediamill", "{}-exp1.svm.bz2", (30_993, 12_914)),
 }
 
 # SHA-256, with LF line endings. These come from copies that were not compared with the
@@ -172,10 +166,8 @@ def fetch_dataset(
         parts = [whole]
     else:
         folder = Path(get_data_home(data_home), "skxmlc", name)
-        get = partial(_download, n_retries=n_retries, delay=delay)
-        train, test = _fetch(
-            _REMOTES[name], folder, get if download_if_missing else None, return_X_y
-        )
+        get = partial(_download, n_retries, delay) if download_if_missing else None
+        train, test = _fetch(_REMOTES[name], folder, get, return_X_y)
         parts = {"all": [train, test], "train": [train], "test": [test]}[subset]
 
     X = configured(stack_rows([sparse.csr_array(part.data) for part in parts]))
@@ -193,9 +185,8 @@ def _fetch(
         try:
             return _read(remote, [folder / file for file in remote.files], return_X_y)
         except ValueError as error:
-            raise ValueError(
-                f"{error} Delete {folder} to download it again."
-            ) from error
+            remedy = f"Delete {folder} to download it again."
+            raise ValueError(f"{error} {remedy}") from error
     if get is None:
         raise OSError(f"{folder} lacks {missing}, and download_if_missing is False.")
 
@@ -237,7 +228,7 @@ def _read(remote: _Remote, paths: list[Path], return_X_y: bool) -> list[Bunch]:
     return parts
 
 
-def _download(url: str, n_retries: int, delay: float) -> bytes:
+def _download(n_retries: int, delay: float, url: str) -> bytes:
     """Return the content at `url`, trying again after a failure that may pass."""
     while True:
         try:
@@ -252,6 +243,6 @@ def _download(url: str, n_retries: int, delay: float) -> bytes:
                 may_pass = error.code in (408, 429) or error.code >= 500
             if n_retries == 0 or not may_pass:
                 raise
-            warnings.warn(f"Retry downloading {url} after: {error}", stacklevel=4)
+            warn_caller(f"Retry downloading {url} after: {error}")
         n_retries -= 1
         time.sleep(delay)
