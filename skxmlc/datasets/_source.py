@@ -9,7 +9,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, TypeGuard
 
@@ -39,9 +39,7 @@ def as_list(files: object) -> list:
     return list(files) if isinstance(files, list | tuple) else [files]
 
 
-def as_sources(
-    source: Source | Sequence[Source], name: str = "source"
-) -> tuple[list[Source], bool]:
+def as_sources(source: object, name: str = "source") -> tuple[list[Source], bool]:
     """Return the files that a reader was given, and whether they came as a list."""
     sources = as_list(source)
     if not sources:

@@ -14,10 +14,8 @@ def compose(text: str) -> str:
         return unicodedata.normalize("NFC", text)
     # Python sorts a run of accents in quadratic time. No language has long runs, so
     # they may be composed in parts.
-    runs = (
-        range(run.start() + 500, run.end(), 500) for run in _MANY_MARKS.finditer(text)
-    )
-    cuts = [cut for run in runs for cut in run]
+    runs = _MANY_MARKS.finditer(text)
+    cuts = [cut for run in runs for cut in range(run.start() + 500, run.end(), 500)]
     parts = (text[a:b] for a, b in zip([0, *cuts], [*cuts, len(text)], strict=True))
     return "".join(unicodedata.normalize("NFC", part) for part in parts)
 
