@@ -29,7 +29,9 @@ K = 5
 BASES = {
     "tree": lambda name: LabelTreeClassifier(),
     "stack": lambda name: StackedMultilabelClassifier(),
-    "text": lambda name: TextEnsembleClassifier(label_texts=data.label_texts(name)),
+    "text": lambda name: TextEnsembleClassifier(
+        label_texts=data.label_texts(name), label_names=data.load_texts(name)[4]
+    ),
 }
 
 

@@ -1,7 +1,8 @@
 """The text ensemble on Chinese, with a pretrained encoder, and under `explain_labels`.
 
 `encoder` needs the package sentence-transformers, and encodes for about half an hour on
-one core. Give it --vectors to keep them in a file for the next run.
+one core. Give it --vectors to keep them in a file for the next run. `all_rows` encodes
+all of TIBKAT in bfloat16, which is fast only on a processor with such instructions.
 """
 
 import argparse
@@ -34,11 +35,12 @@ def chinese(args):
     print(f"P@1 {100 * rule.score(texts[:n], tags[:n]):.2f}")
 
 
-def remembering_encoder(path):
+def remembering_encoder(path, bfloat16=False):
     """Return a function that encodes the first 64 tokens of each new text."""
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(MODEL)
+    model = model.bfloat16() if bfloat16 else model
     model.max_seq_length = 64
     known = pickle.loads(path.read_bytes()) if path and path.exists() else {}
 
@@ -80,6 +82,17 @@ def encoder(args):
             print_row(name, title, *(f"{100 * share:.2f}" for share in shares))
 
 
+def all_rows(args):
+    """Frank-Wolfe on all of TIBKAT, with the encoder."""
+    *rows, labels = data.load_texts("tibkat")
+    encode = remembering_encoder(args.vectors, bfloat16=True)
+    base = TextEnsembleClassifier(
+        label_texts=data.label_texts("tibkat"), encoder=encode, cv="loo"
+    )
+    print_header(*COLUMNS, "Peak, MB")
+    print_row(*measure(frank_wolfe(base, 1, labels), *rows), f"{peak_megabytes():,.0f}")
+
+
 def explain(args):
     """Fit on all of TIBKAT, and explain the first 200 words of 50 test texts."""
     *rows, labels = data.load_texts("tibkat")
@@ -96,7 +109,7 @@ def explain(args):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (chinese, encoder, explain)}
+    parts = {part.__name__: part for part in (chinese, encoder, all_rows, explain)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--vectors", type=Path)

@@ -139,13 +139,15 @@ _SECTIONS = {
         A folder in which fits of the wrapped models are kept, so that a search over the
         other parameters repeats none. Fits that leave `random_state` at None then share
         their random choices. Empty the folder after editing a base's own code.""",
-    "seen_in_fit": """
+    "labels_seen": """
     classes_ : ndarray of shape (n_labels,)
         The tags, or the classes of a 1-D y; sorted, unless `label_names` or a frozen
         or precomputed base gives their order. For a matrix y, ``arange(n_labels)``.
     label_names_ : ndarray of shape (n_labels,)
         The name of each label, if y was tags or a data frame, or `label_names` was
-        given.
+        given.""",
+    "seen_in_fit": """
+    {labels_seen}
     n_features_in_ : int
         The number of features seen in fit, if X had columns.
     feature_names_in_ : ndarray of shape (n_features,)

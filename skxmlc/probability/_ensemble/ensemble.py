@@ -1,8 +1,7 @@
 """What the two ensembles share: cross-fitting the members, and asking them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,7 +27,6 @@ from .._contract import ALWAYS_REQUESTED
 from .._held_out import (
     LEAVE_ONE_OUT,
     Folds,
-    Split,
     check_splitter,
     is_leave_one_out,
 )
@@ -138,10 +136,9 @@ class Ensemble(CandidateClassifier):
             X, y, sample_weight, exclude, groups=groups, unjudged=unjudged
         )
         Y, weight = data.target.Y, as_row_counts(data.weight)
-        n_rows_with = label_counts(Y, 1.0 * (weight > 0))
-        self._always_true = np.flatnonzero(
-            n_rows_with == data.judged_weight(1.0 * (weight > 0))
-        )
+        used = 1.0 * (weight > 0)
+        is_always_true = label_counts(Y, used) == data.judged_weight(used)
+        self._always_true = np.flatnonzero(is_always_true)
         labels_per_row = np.average(np.diff(Y.indptr), weights=weight)
         self._n_candidates = int(np.clip(15 * labels_per_row, 100, 1000))
 
@@ -181,26 +178,27 @@ class Ensemble(CandidateClassifier):
     def _fit_second_stage(
         self, folds: Folds, X: Samples, fit_members: Callable, seed: int
     ) -> None:
-        def examine(split: Split, data: Training) -> list[tuple[Evidence, LabelCounts]]:
-            train, held_out = split
-            members = fit_members(train)
-            counts = LabelCounts.of(replace(data, X=None).take(train))
-            ranges = row_ranges(len(held_out), self._rows_at_once(members))
-            return [(evidence(members, held_out[some]), counts) for some in ranges]
-
-        def evidence(members: list[Member], rows: np.ndarray) -> Evidence:
-            members = [
-                replace(each, rows=rows) if isinstance(each, Recalled) else each
-                for each in members
-            ]
-            return self._evidence(members, select_rows(X, rows))
-
-        data, whole, batches, start = folds.data, folds.block(None), [], 0
+        data = folds.data
+        batches: list[HeldOutEvidence] = []
+        whole = folds.block(None).masked(data.excluded, data.unjudged)
         parts = _deal_parts(whole, data.groups)
-        whole = whole.masked(data.excluded, data.unjudged)
-        for found in chain(*[examine(split, data) for split in folds.splits]):
-            rows = slice(start, start := start + len(found[0].pairs.indptr) - 1)
-            batches.append(HeldOutEvidence(*found, whole.take(rows), parts[rows]))
+
+        def examine(fold: int, train: np.ndarray) -> Iterator[HeldOutEvidence]:
+            members, places = fit_members(train), np.flatnonzero(whole.fold == fold)
+            counts = LabelCounts.of(replace(data, X=None).take(train))
+            for some in row_ranges(len(places), self._rows_at_once(members)):
+                rows = (block := whole.take(places[some])).rows
+                asked = [
+                    replace(each, rows=rows) if isinstance(each, Recalled) else each
+                    for each in members
+                ]
+                found = self._evidence(asked, select_rows(X, rows))
+                # Signals take most of the memory of a fit, and need few digits.
+                found.signals[:] = (each.astype(np.float16) for each in found.signals)
+                yield HeldOutEvidence(found, counts, block, parts[places[some]])
+
+        for fold, (train, _) in enumerate(folds.splits):
+            batches += examine(fold, train)
         self._second_stage, left_out = fit_second_stage(
             batches, data, self._combination(), seed, self.n_jobs
         )

@@ -99,10 +99,8 @@ class LabelCounts(NamedTuple):
         self, evidence: Evidence, proba: np.ndarray, n_jobs: int | None
     ) -> list[np.ndarray]:
         """Tell how common each label is, alone and beside the row's likeliest."""
-        pairs, likeliest = (
-            evidence.pairs,
-            strongest(evidence.as_matrix(proba), _N_LIKELIEST),
-        )
+        pairs = evidence.pairs
+        likeliest = strongest(evidence.as_matrix(proba), _N_LIKELIEST)
         count, shares = self.alone[pairs.labels], self.alone[likeliest.indices] + 1
         given_theirs, given_own = (
             self.together.compare(

@@ -1,8 +1,6 @@
 """Finding the labels whose own text occurs in a row's text."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -31,23 +29,21 @@ class LabelTexts(Saveable):
     index: InvertedIndex
 
     @classmethod
-    def of(cls, words: Any, pieces: Any, starts: np.ndarray) -> "LabelTexts":
+    def of(cls, words: CSR, pieces: CSR, starts: np.ndarray) -> "LabelTexts":
         """Label j has the rows from ``starts[j]`` up to ``starts[j + 1]``."""
         index = InvertedIndex.of(pieces, _TEXTS_PER_PIECE)
         return cls(Profiles.of(words, starts), Profiles.of(pieces, starts), index)
 
-    def match(self, pieces: Any, n_jobs: int | None) -> Any:
+    def match(self, pieces: CSR, n_jobs: int | None) -> CSR:
         """Return CSR that says, from 0 to 1, how well each row's best labels match."""
         starts = self.pieces.starts
 
-        def search(batch: Any) -> Any:
+        def search(batch: CSR) -> CSR:
             texts = self.index.search(batch, _MATCHES_PER_ROW)[0]
             labels = np.sort(np.searchsorted(starts, texts, side="right") - 1)
             labels[:, 1:][labels[:, 1:] == labels[:, :-1]] = -1
             found = rows_to_csr(labels, labels, len(starts) - 1)
-            pairs = Ranking(
-                indptr=found.indptr, labels=found.indices, values=found.data
-            )
+            pairs = Ranking(found.indices, found.data, found.indptr)
             cosine, share = self.pieces.compare(batch, pairs, 1).clip(0, 1)
             return with_values(found, np.sqrt(cosine) * share**2)
 
@@ -66,29 +62,27 @@ class MatchMember(Saveable):
     gives_candidates = True
 
     @classmethod
-    def of(cls, texts: LabelTexts, matches: Any, Y: Any, weight: Any) -> "MatchMember":
+    def of(
+        cls, texts: LabelTexts, matches: CSR, Y: CSR, weight: np.ndarray
+    ) -> "MatchMember":
         """Count the matches of training rows."""
         weight = as_row_counts(weight)
         sums = np.array([weight @ matches.multiply(Y).tocsr(), weight @ matches])
         return cls(texts, np.log(sums + 0.05).astype(np.float32))
 
     def _pair_signals(
-        self,
-        X: Sequence[CSR],
-        request: Request | None = None,
-        n_jobs: int | None = None,
+        self, X: tuple, request: Request | None = None, n_jobs: int | None = None
     ) -> tuple[CSR, Signals]:
-        """Score rows that are given as their words, pieces and matches."""
-        words, pieces, matches = X
+        """Score rows that are given as their words, pieces, opening and matches."""
+        (words, pieces, opening, matches), texts = X, self.texts
 
         def describe(pairs: Ranking) -> list[np.ndarray]:
             signals = [*self.record[:, pairs.labels]]
-            for profiles, rows in [
-                (self.texts.words, words),
-                (self.texts.pieces, pieces),
-            ]:
+            for profiles, rows in (texts.words, words), (texts.pieces, pieces):
                 cosine, share = profiles.compare(rows, pairs, n_jobs)
                 signals += [np.sqrt(cosine.clip(0)), share]
+            if opening is not None:
+                signals.append(texts.pieces.compare(opening, pairs, n_jobs)[1])
             return signals
 
         return matches, describe

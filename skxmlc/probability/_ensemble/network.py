@@ -68,10 +68,8 @@ def fit_network(
     scaling = np.array([low, high, mean, 1 / scale])
 
     prior = np.zeros(len(mean) + 1)
-    prior[:n_members], prior[-1] = (
-        scale[:n_members] / n_members,
-        mean[:n_members].mean(),
-    )
+    prior[:n_members] = scale[:n_members] / n_members
+    prior[-1] = mean[:n_members].mean()
     linear = fit_logistic(
         np.column_stack([(sample - mean) / scale, np.ones(len(sample))]),
         totals * is_true[some],

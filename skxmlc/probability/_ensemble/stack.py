@@ -180,12 +180,10 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
                 "The members' names must be distinct, without '__', and not parameters "
                 f"of the stack; got {[name for name, _ in self.estimators]}."
             )
-        is_mean = not self._offers_held_out
+        methods = ("predict_proba", "decision_function")[: 1 + self._offers_held_out]
         for name, member in members.items():
             with _blaming(name):
-                check_base(
-                    member, ("predict_proba", "decision_function")[: 2 - is_mean]
-                )
+                check_base(member, methods)
         return members
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

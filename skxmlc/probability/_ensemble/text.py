@@ -16,7 +16,7 @@ from ..._inputs.target import Target
 from ..._utils.docs import documented_like
 from ..._utils.rows import count_rows, stack_rows
 from ..._utils.sparse import indicator_matrix
-from ..._utils.types import CSR, CV, Estimator, GetX, Matrix
+from ..._utils.types import CSR, CV, Estimator, GetX, Matrix, Names, Seed
 from ..._utils.words import split_words
 from .._adapter.fitter import BaseFitter
 from .._classifier import CandidateClassifier
@@ -37,6 +37,7 @@ class _Views:
 
     words: CSR
     pieces: CSR
+    opening: CSR
     matches: CSR
     vectors: np.ndarray
 
@@ -86,12 +87,7 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_labels,)
-        The tags or classes; sorted, unless `label_names` gives their order. For a
-        matrix y, ``arange(n_labels)``.
-    label_names_ : ndarray of shape (n_labels,)
-        The name of each label, if y was tags or a data frame, or `label_names` was
-        given.
+    {labels_seen}
 
     Examples
     --------
@@ -112,9 +108,9 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         preprocessor: Callable[[str], str] | None = None,
         cv: CV = DEFAULT_FOLDS,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
-        label_names: Any = None,
+        label_names: Names = None,
     ) -> None:
         self.label_texts = label_texts
         self.encoder = encoder
@@ -199,9 +195,9 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         return results
 
     def _views(self, matrices: list[CSR], vectors: np.ndarray) -> _Views:
-        words, pieces, all_pieces = matrices
+        words, pieces, opening, all_pieces = matrices
         matches = self._label_texts.match(all_pieces, self.n_jobs)
-        return _Views(words, pieces, matches, vectors)
+        return _Views(words, pieces, opening, matches, vectors)
 
     def _prepare(self, data: Training, seed: int) -> tuple[_Views, list[Trainer]]:
         self._encoder, self._preprocessor = self.encoder, self.preprocessor
@@ -260,7 +256,9 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
     def _evidence(
         self, members: list[Member], X: Any, request: Request | None = None
     ) -> Evidence:
-        views = [X.words, X.pieces, X.words, (X.words, X.pieces, X.matches)]
+        # The second stage of release 0.2.0 knows no opening.
+        opening = None if self._vocabularies[0].is_legacy else X.opening
+        views = [X.words, X.pieces, X.words, (X.words, X.pieces, opening, X.matches)]
         if self._encoder is not None:
             views += [X.vectors, X.vectors]
         answers = [

@@ -21,6 +21,8 @@ from .._neighbors.index import unit_rows
 
 # Texts tend to name their subject early, so the first words count up to this much more.
 _EARLY_BONUS, _EARLY_WORDS = 3.0, 12.0
+# A name among this many first words, as in a title, is a signal of its own.
+_OPENING_WORDS = 8
 # Pieces are many, so a tree gets those of the first words only, and of the labels'
 # words that are used too seldom to be learnt well.
 _WORDS_FOR_PIECES, _FEW_USES, _LONGEST_WORD = 80, 100, 60
@@ -113,7 +115,8 @@ def _matrices(
     some = whole = pieces.weigh(chosen, spellings[1])
     if chosen is not uses and not pieces.is_legacy:
         whole = pieces.weigh(uses, spellings[1])
-    return [words.weigh(uses, spellings[0]), some, whole]
+    opening = pieces.weigh(keep_entries(uses, uses.data < _OPENING_WORDS), spellings[1])
+    return [words.weigh(uses, spellings[0]), some, opening, whole]
 
 
 def fit_vocabularies(
@@ -148,7 +151,7 @@ def fit_vocabularies(
 
 
 def vectorize(texts: list[str], vocabularies: list[Vocabulary]) -> list[CSR]:
-    """Return the texts' words, the pieces of some of them, and all their pieces."""
+    """Return the texts' words, and the pieces of some, of the first and of all."""
     words, uses = _read(texts, vocabularies[0].is_legacy)
     spellings = [
         _spell(words, each.lengths, each.columns, each.columns.get)

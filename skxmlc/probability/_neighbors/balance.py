@@ -5,12 +5,13 @@ is a weighted mean of the two parts' cosines, with the weights under which some 
 rows are best predicted by the others.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from ..._utils.sparse import with_values
+from ..._utils.types import CSR, Matrix
 from ...persistence import saveable_record
 from .._shared.joined import best_option, dense_columns, locate, split_columns
 from .index import nearest, unit_rows
@@ -28,7 +29,7 @@ class Balance(NamedTuple):
     columns: np.ndarray
     share: float
 
-    def apply(self, X: Any) -> Any:
+    def apply(self, X: Matrix) -> CSR:
         """Give each part of an array or canonical CSR the length for its share."""
         X = X if sparse.issparse(X) else sparse.csr_array(X)
         is_dense = locate(X, self.columns)[0]
@@ -38,7 +39,7 @@ class Balance(NamedTuple):
         return rest * (1 - self.share) ** 0.5 + block * self.share**0.5
 
 
-def fit_balance(X: Any, voters: Voters, k: int, n_labels: int) -> Balance | None:
+def fit_balance(X: CSR, voters: Voters, k: int, n_labels: int) -> Balance | None:
     """Choose the balance for distinct rows, or return None if X is all of one kind."""
     if (columns := dense_columns(X)) is None:
         return None

@@ -1,7 +1,7 @@
 """The training rows, laid out for finding those most similar to a new row."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,7 @@ from ..._core.top_k import select
 from ..._kernels.neighbors import dense_products, sparse_products, sum_postings
 from ..._kernels.rows import Rows, read_only
 from ..._utils.sparse import entry_rows, keep_entries, to_dense
+from ..._utils.types import CSR, Matrix
 from ...persistence import saveable_record
 
 # Rows with a larger share of non-zeros, such as embeddings, are all compared.
@@ -22,7 +23,7 @@ _SPARE_ROWS = 16
 _CELLS_AT_ONCE = 2**20
 
 
-def unit_rows(X: Any) -> Any:
+def unit_rows(X: Matrix) -> CSR:
     """Scale the rows of an array or CSR matrix to unit length, as float32 CSR."""
     X = X if sparse.issparse(X) else sparse.csr_array(X)
     row_of, values = entry_rows(X), X.data.astype(np.float64)
@@ -36,7 +37,7 @@ def unit_rows(X: Any) -> Any:
     return sparse.csr_array(parts, shape=X.shape)
 
 
-def _is_among_largest(postings: Any, limit: int) -> np.ndarray:
+def _is_among_largest(postings: CSR, limit: int) -> np.ndarray:
     """Mark the `limit` entries of the largest size in each row of a CSR matrix."""
     keep = np.ones(postings.nnz, bool)
     for feature in np.flatnonzero(np.diff(postings.indptr) > limit):
@@ -62,7 +63,7 @@ class DenseIndex(NamedTuple):
 
     rows: np.ndarray
 
-    def search(self, X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def search(self, X: CSR, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the k rows nearest to each of `unit_rows`, and their similarities."""
         X, known = read_only(to_dense(X, 0)), read_only(self.rows)
         step = max(64, _CELLS_AT_ONCE // len(known))
@@ -93,7 +94,7 @@ class InvertedIndex(NamedTuple):
     unposted: np.ndarray
 
     @classmethod
-    def of(cls, X: Any, rows_per_feature: int | None) -> "InvertedIndex":
+    def of(cls, X: CSR, rows_per_feature: int | None) -> "InvertedIndex":
         """Index `unit_rows`."""
         postings = X.T.tocsr()
         keep = _is_among_largest(postings, rows_per_feature or X.shape[0])
@@ -105,7 +106,7 @@ class InvertedIndex(NamedTuple):
             tuple(Rows.of(X)), tuple(Rows.of(postings)), typical, typical @ pruned
         )
 
-    def search(self, X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def search(self, X: CSR, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the k rows nearest to each of `unit_rows`, and their similarities."""
         queries, known = Rows.of(X), Rows.of_arrays(self.rows)
         postings, n_known = Rows.of_arrays(self.postings), len(known.indptr) - 1
@@ -138,7 +139,7 @@ class InvertedIndex(NamedTuple):
         return nearest(shortlist, out[0].reshape(shortlist.shape), k)
 
 
-def build_index(X: Any, rows_per_feature: int | None) -> DenseIndex | InvertedIndex:
+def build_index(X: CSR, rows_per_feature: int | None) -> DenseIndex | InvertedIndex:
     """Index `unit_rows` in the way that suits their share of non-zeros."""
     if X.nnz > _DENSE_SHARE * X.shape[0] * X.shape[1]:
         return DenseIndex(X.toarray())

@@ -1,6 +1,6 @@
 """From a row's neighbours to the probabilities of their labels."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -93,7 +93,7 @@ class Voters(NamedTuple):
 
     def tally(
         self, neighbors: np.ndarray, similarity: np.ndarray, n_labels: int
-    ) -> tuple[Any, np.ndarray]:
+    ) -> tuple[CSR, np.ndarray]:
         """Return CSR probabilities, and a row of signals per stored entry.
 
         The signals are the label's share of the vote; a soft maximum and the maximum of

@@ -49,7 +49,7 @@ _MANY_REPEATS = 100
 _MAX_PAIRS_PER_ROW = 10**10
 
 
-def _check_row_sizes(X: Any, Y: Any, row_numbers: np.ndarray) -> None:
+def _check_row_sizes(X: CSR, Y: CSR, row_numbers: np.ndarray) -> None:
     n_features, n_labels = np.diff(X.indptr), np.diff(Y.indptr)
     n_pairs = n_features.astype(np.int64) * n_labels
     worst = n_pairs.argmax()
@@ -61,7 +61,7 @@ def _check_row_sizes(X: Any, Y: Any, row_numbers: np.ndarray) -> None:
         )
 
 
-def _warn_if_too_small(unscaled: Any, weight: np.ndarray) -> None:
+def _warn_if_too_small(unscaled: CSR | None, weight: np.ndarray) -> None:
     if weight.mean() < _TOO_SMALL:
         warn_caller(
             f"The mean of sample_weight is {weight.mean():.2g}. A weight says how "

@@ -4,7 +4,6 @@ Only the models that the row pulled on, or is a positive of, would say something
 The search adds their corrections, which exist during `fit` only.
 """
 
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..._kernels.linear import steps_without
 from ..._kernels.rows import Rows
 from ..._kernels.simd import WIDTH
 from ..._utils.types import CSR
+from .._shared.repeats import Units
 from .blocks import BlockSolver, Subset
 from .link import commonness
 
@@ -45,17 +45,17 @@ def fit_overlap(X: CSR, unit: np.ndarray, C: float) -> float:
     # From weights of 0, a pull of 1 leaves minus the leverage as the margin.
     subset = Subset.of(Rows.of(X), X.shape[1], rows)
     weights, curvature = subset.zero_weights(2 * WIDTH)
-    ones, out = np.ones((n, WIDTH), np.float32), np.zeros(n * WIDTH, np.float32)
+    ones, out = np.ones((n, WIDTH), np.float32), np.zeros((n, WIDTH), np.float32)
     fitted = subset.rows, ones, np.full(n, C), ones, weights, 0.0
     steps_without(*fitted, np.arange(n + 1), np.ones(n), _OVERLAPS, curvature, out)
     logs = np.log(_OVERLAPS)
     # The last term chooses 1 where the overlap makes no difference.
-    excess = out.reshape(n, WIDTH).mean(axis=0) + exact * (1 + 1e-4 * logs)
+    excess = out.mean(axis=0) + exact * (1 + 1e-4 * logs)
     return float(np.exp(np.interp(0, excess, logs).round(2)))
 
 
 class Estimate(NamedTuple):
-    """A block's corrections, with children numbered within their node.
+    """A block's corrections, with children numbered within the block.
 
     Over the positives that were held out for the link, `real` is how far the margins
     really were from the final ones, and `estimated` is the sum of the steps.
@@ -74,18 +74,17 @@ class Corrections(NamedTuple):
 
     @classmethod
     def of(
-        cls, nodes: list[list[Estimate]], child_start: np.ndarray, held_out: np.ndarray
+        cls, estimates: list[Estimate], firsts: list[int], held_out: np.ndarray
     ) -> "Corrections":
-        """Join the entries of each node's blocks, and lengthen steps that fall short.
+        """Join the entries of a level's blocks, and lengthen steps that fall short.
 
         A diagonal Hessian gets the steps right only up to a factor, and a short step
-        leaves a row some of its own labels. `held_out` marks the rows of the link.
+        leaves a row some of its own labels. `firsts` has each block's first child, and
+        `held_out` marks the rows of the link.
         """
-        for node, first in zip(nodes, child_start, strict=False):
-            for block in node:
-                block.entries["child"] += first
-        blocks, real, estimated = zip(*chain(*nodes), strict=True)
+        blocks, real, estimated = zip(*estimates, strict=True)
         entries = np.concatenate(blocks)
+        entries["child"] += np.repeat(firsts, [*map(len, blocks)])
         entries = entries.take(entries["unit"].argsort())
         due = sum(real) / (1 + _FROM_OTHERS * held_out.sum() / (~held_out).sum())
         more = max(due - sum(estimated), 0) / (abs(sum(estimated)) + _TRUST)
@@ -99,49 +98,38 @@ class Corrections(NamedTuple):
 
 
 class Corrector:
-    """Corrects the blocks of a node, given each of its rows' unit, share and weight.
-
-    The weights sum to 1. See `Units` for the other two.
-    """
+    """Corrects the blocks of a node. The `weight` of its `rows` sums to 1."""
 
     def __init__(
-        self, subset: Subset, unit: np.ndarray, share: np.ndarray, weight: np.ndarray
+        self, subset: Subset, units: Units, rows: np.ndarray, weight: np.ndarray
     ) -> None:
+        unit, share = units.number[rows], units.share[rows]
         is_first = np.diff(unit, prepend=-1) > 0
         self.subset, self.unit, self.share = subset, unit[is_first], share[is_first]
         self.starts = np.append(np.flatnonzero(is_first), len(unit))
         self.run_of, self.removed = np.cumsum(is_first) - 1, weight * share
         self.left = (1 - np.bincount(self.run_of, self.removed)).clip(1e-12)
 
-    def __call__(
-        self,
-        solver: BlockSolver,
-        prune: float,
-        overlap: float,
-        first: int,
-        positives: tuple[np.ndarray, np.ndarray],
-        child_weight: np.ndarray,
-        is_tested: np.ndarray,
-        real: float,
-    ) -> Estimate:
-        """Correct the block of the children from `first` on, once it is solved.
-
-        `positives` are rows and lanes, and `is_tested` marks those that gave `real`.
-        """
-        steps = np.zeros(len(self.unit) * WIDTH, np.float32)
+    def steps(self, solver: BlockSolver, prune: float, overlap: float) -> np.ndarray:
+        """Return how a solved block's margins move, with a row per unit."""
+        steps = np.zeros((len(self.unit), WIDTH), np.float32)
         fitted = self.subset.rows, solver.signs, solver.cost, *solver.solution, prune
         (curvature,) = self.subset.zero_weights(WIDTH)
         overlaps = np.full(WIDTH, overlap, np.float32)
         steps_without(*fitted, self.starts, self.share, overlaps, curvature, steps)
-        row, lane = positives
+        return steps
+
+    def entries(
+        self, steps: np.ndarray, row: np.ndarray, lane: np.ndarray, shares: np.ndarray
+    ) -> np.ndarray:
+        """List the steps that matter, given the positives and each child's share."""
         is_kept, true = np.abs(steps) > _SHORTEST, self.run_of[row] * WIDTH + lane
-        is_kept[true] = True
+        is_kept.flat[true] = True
         cells = np.flatnonzero(is_kept)
         run, lane = np.divmod(cells, WIDTH)
         lost = np.bincount(cells.searchsorted(true), self.removed[row], len(cells))
-        rest = child_weight[lane] - lost
-        entries = np.empty(len(cells), CORRECTION)
-        entries["unit"], entries["child"] = self.unit[run], first + lane
-        entries["step"] = np.where(rest > 0, steps[cells], -np.inf)
+        rest, entries = shares[lane] - lost, np.empty(len(cells), CORRECTION)
+        entries["unit"], entries["child"] = self.unit[run], lane
+        entries["step"] = np.where(rest > 0, steps.take(cells), -np.inf)
         entries["blend"] = 255 * commonness(rest / self.left[run]) + 0.5
-        return Estimate(entries, real, float(-steps[true[is_tested]].sum()))
+        return entries

@@ -109,17 +109,19 @@ class Grower:
             own = unknown[depth][:, first:last] if unknown else None
             own = own if own is not None and own.nnz else None
             jobs.append(Job(edges, depth == 0, seed, own))
-        nodes = self.fit_nodes(jobs, problem, by_label.indices)
+        nodes = self.fit_nodes(jobs, replace(problem, row_ids=by_label.indices))
 
-        outcome = max(n.n_iter for n in nodes), all(n.converged for n in nodes)
+        notes = [each for node in nodes for each in node.notes]
+        outcome = max(n.n_iter for n in notes), all(n.converged for n in notes)
         ordinary = np.bincount(problem.groups, weight)[~problem.recurs]
         group_weight = ordinary.mean() if len(ordinary) else 1.0
         levels, corrections = [], []
         for start in starts:
             level, nodes = nodes[: len(start) - 1], nodes[len(start) - 1 :]
             levels.append(_join(level, start, group_weight))
-            estimates = [node.corrections for node in level]
-            corrections.append(Corrections.of(estimates, start, problem.held_out))
+            estimates = [each.corrections for node in level for each in node.notes]
+            firsts = [i for ends in pairwise(start) for i in range(*ends, WIDTH)]
+            corrections.append(Corrections.of(estimates, firsts, problem.held_out))
         return Grown(Tree(levels, labels), corrections, *outcome)
 
 
@@ -132,7 +134,7 @@ def _join(nodes: list[Node], child_start: np.ndarray, group_weight: float) -> Le
     def starts(field: str) -> np.ndarray:
         return np.cumsum([0, *(len(getattr(n, field)) for n in nodes)], dtype=np.uint64)
 
-    examples = [block for node in nodes for block in node.examples]
+    examples = [each.examples for node in nodes for each in node.notes]
     slopes, intercepts = fit_link(examples, group_weight)
     # The kernel does not add OFFSET to margins, so it is folded into the link instead.
     intercepts += OFFSET * slopes.sum(axis=1)
