@@ -152,6 +152,7 @@ def _check_version(version: object) -> int:
 def _migrate(cls: type, state: dict[str, Any], version: int) -> dict[str, Any]:
     for old in range(version, FORMAT):
         for name in reversed(_lineage(cls)):
+            state = _migrations.NEW_PARAMETERS.get((old, name), {}) | state
             if step := _migrations.STEPS.get((old, name)):
                 step(state)
     return state

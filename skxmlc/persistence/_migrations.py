@@ -1,12 +1,12 @@
 """How objects saved in an older format are brought up to date.
 
-To change what a released class stores, a parameter included, raise
-``persistence.FORMAT`` and add a step from the old format::
+To change what a released class stores, raise ``persistence.FORMAT``. Then list a new
+parameter in ``NEW_PARAMETERS``, and for anything else add a step from the old format::
 
-    def _add_threshold(state):
-        state["threshold"] = None
+    def _rename_threshold(state):
+        state["_cutoff"] = state.pop("_threshold")
 
-    STEPS = {(1, "TopKClassifier"): _add_threshold}
+    STEPS = {(1, "TopKClassifier"): _rename_threshold}
 
 A step edits the dict of attributes or fields in place. It also runs for subclasses, and
 for unfitted objects. The objects inside the state are already up to date. Its arrays
@@ -24,12 +24,12 @@ from .. import persistence
 from .._utils.pipelines import unwrap
 
 
-def _adding(name: str, value: object = None, beside: str = "") -> Callable:
-    """Make a step that sets an attribute, always or only `beside` a fitted one."""
+def _adding(beside: str = "", **attributes: object) -> Callable:
+    """Make a step that sets attributes, always or only `beside` a fitted one."""
 
     def step(state: dict[str, Any]) -> None:
         if not beside or beside in state:
-            state[name] = value
+            state.update(deepcopy(attributes))
 
     return step
 
@@ -40,8 +40,7 @@ def _add_score_map(state: dict[str, Any]) -> None:
     state["frequency_level"] = state.pop("place")
 
 
-def _add_label_names(state: dict[str, Any]) -> None:
-    state.setdefault("label_names", None)  # A user may have attached it.
+def _note_form_of_y(state: dict[str, Any]) -> None:
     if "_multiclass" in state:
         is_classes, is_sparse = state.pop("_multiclass"), state.pop("_sparse_y")
         matrix_form = "sparse" if is_sparse else "dense"
@@ -50,13 +49,6 @@ def _add_label_names(state: dict[str, Any]) -> None:
     # Format 1 kept the columns of an Arrow table, which are its data, as the names.
     if names is not None and (names.ndim != 1 or not isinstance(names[0], Hashable)):
         del state["label_names_"]
-
-
-def _add_memory_and_names(state: dict[str, Any]) -> None:
-    """Format 1 took the columns of precomputed probabilities by position alone."""
-    state.setdefault("memory", None)
-    if "base_" in state:
-        state["_base_names"] = state["_X_names"] = None
 
 
 def _note_column_order(state: dict[str, Any]) -> None:
@@ -88,6 +80,7 @@ def _gather_label_axis(state: dict[str, Any]) -> None:
 
 def _move_score_names(state: dict[str, Any]) -> None:
     """Format 2 put named scores in order only if they were X itself."""
+    # Format 1 has no names: it took the columns by position alone.
     names, base = state.pop("_X_names", None), state.get("base_")
     if base and not base.transformers and base.mode == "prefit":
         is_frozen = isinstance(base.estimators_[0], FrozenEstimator)
@@ -123,51 +116,40 @@ def _count_trees(state: dict[str, Any]) -> None:
         state["_n_averaged"] = len(state["_trees"])
 
 
-def _add_encoder(state: dict[str, Any]) -> None:
-    state.setdefault("encoder", None)  # A subclass may have had its own.
-    state.setdefault("preprocessor", None)
-    if "_members" in state:
-        state.update(_encoder=None, _preprocessor=None, _width=0)
-
-
-def _keep_old_reading(state: dict[str, Any]) -> None:
-    state.update(named={}, is_legacy=True)
-
-
-def _add_order(state: dict[str, Any]) -> None:
-    state.setdefault("order", "rule")
-    if "base_" in state:
-        state["_order"] = "rule"
-
-
-def _add_constraints(state: dict[str, Any]) -> None:
-    _add_order(state)
-    state.setdefault("constraints", None)
-    if "base_" in state:
-        state["constraint_values_"], state["_unfit_samplings"] = [], ()
-
+# Parameters that a format lacks, each with the value that keeps its behaviour. One of
+# the same name that a user attached, or that a subclass had, stays as it is.
+NEW_PARAMETERS: dict[tuple[int, str], dict[str, object]] = {
+    (1, "LabelClassifier"): {"label_names": None},
+    (1, "Wrapper"): {"memory": None},
+    (2, "TextEnsembleClassifier"): {"encoder": None, "preprocessor": None},
+    (2, "TopKClassifier"): {"order": "rule"},
+    (2, "FrankWolfeMacroClassifier"): {"order": "rule", "constraints": None},
+}
 
 # Keyed by the format that the step starts from, and the class's present name.
 STEPS: dict[tuple[int, str], Callable[[dict[str, Any]], None]] = {
-    (1, "LabelTreeClassifier"): _adding("_columns", beside="_trees"),
-    (1, "LabelClassifier"): _add_label_names,
-    (1, "Wrapper"): _add_memory_and_names,
+    (1, "LabelTreeClassifier"): _adding("_trees", _columns=None),
+    (1, "LabelClassifier"): _note_form_of_y,
     (1, "Scorer"): _request_exclude,
     (1, "BaseAdapter"): _note_column_order,
     (1, "FrankWolfeMacroClassifier"): _fix_own_metric,
     (1, "Calibrator"): _add_score_map,
-    (1, "PrecomputedProbabilities"): _adding("kind", "proba"),
+    (1, "PrecomputedProbabilities"): _adding(kind="proba"),
     (2, "LabelClassifier"): _gather_label_axis,
     (2, "Wrapper"): _move_score_names,
     (2, "BaseAdapter"): _note_how_to_ask,
     (2, "LabelTreeClassifier"): _count_trees,
     (2, "MultilabelNeighborsClassifier"): _complete_neighbors,
     (2, "Ensemble"): _open_members,
-    (2, "TextEnsembleClassifier"): _add_encoder,
-    (2, "Vocabulary"): _keep_old_reading,
-    (2, "TopKClassifier"): _add_order,
-    (2, "FrankWolfeMacroClassifier"): _add_constraints,
-    (2, "FrankWolfeResult"): _adding("constraint_values", ()),
+    (2, "TextEnsembleClassifier"): _adding(
+        "_members", _encoder=None, _preprocessor=None, _width=0
+    ),
+    (2, "Vocabulary"): _adding(named={}, is_legacy=True),
+    (2, "TopKClassifier"): _adding("base_", _order="rule"),
+    (2, "FrankWolfeMacroClassifier"): _adding(
+        "base_", _order="rule", constraint_values_=[], _unfit_samplings=()
+    ),
+    (2, "FrankWolfeResult"): _adding(constraint_values=()),
 }
 
 # A class's former names, each with its present one. Leading underscores do not count.

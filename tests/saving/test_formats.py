@@ -82,9 +82,16 @@ def test_a_class_may_be_renamed(monkeypatch):
     assert_same(answers(pickle.loads(saved), X), answers(model, X))
 
 
+def test_a_new_parameter_does_not_replace_an_attribute_of_its_name():
+    model = OwnRule.__new__(OwnRule)
+    model.__setstate__({"k": 2, "memory": "own", "_skxmlc_format": 1})
+    assert (model.memory, model.order, model.label_names) == ("own", "rule", None)
+
+
 def test_every_migration_can_be_reached():
-    assert all(1 <= old < FORMAT for old, _ in _migrations.STEPS)
-    names = {name for _, name in _migrations.STEPS} | {*_migrations.RENAMED.values()}
+    keys = [*_migrations.STEPS, *_migrations.NEW_PARAMETERS]
+    assert all(1 <= old < FORMAT for old, _ in keys)
+    names = {name for _, name in keys} | {*_migrations.RENAMED.values()}
     assert names <= persistence._CLASSES.keys()
 
 
@@ -96,5 +103,6 @@ def test_format_1_goes_on_reading_a_frame_by_position(names):
     if isinstance(names[0], str):
         model.feature_names_in_ = X.columns.to_numpy(object)
     for version in 1, 2:
-        _migrations.STEPS[version, "Wrapper"](vars(model))
+        if step := _migrations.STEPS.get((version, "Wrapper")):
+            step(vars(model))
     assert model.predict(X).tolist() == [[1, 0], [0, 1]]
