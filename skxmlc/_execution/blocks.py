@@ -12,22 +12,14 @@ from sklearn.utils import indexable
 
 from .._utils.rows import count_rows, row_ranges, rows_per_block, select_rows
 from .._utils.sparse_structure import check_structure, inspect_parts
-from .dask_tasks import (
-    cluster_size,
-    compute,
-    current_client,
-    persist,
-    ranges_to_spread,
-    spread,
-    task,
-)
+from .dask_tasks import compute, current_client, persist, ranges_to_spread, spread, task
 from .dask_workers import LazyBlock, calls_near, compute_in_place, futures_by_key
 from .out_of_core import (
     is_dask_array,
     is_out_of_core,
     itself,
     lazy_blocks,
-    mapped_ranges,
+    rows_per_mapped_block,
     viewed_rows,
     write_block,
 )
@@ -150,9 +142,8 @@ class DaskBlocks(Blocks):
 
     @classmethod
     def _of(cls, tasks: list) -> "DaskBlocks":
-        return cls(
-            [LazyBlock(partial(itself, t), futures_by_key(t).get(t.key)) for t in tasks]
-        )
+        held = futures_by_key(tasks)
+        return cls(LazyBlock(partial(itself, t), held.get(t.key)) for t in tasks)
 
     def map(self, function: Callable, *args: object) -> Blocks:
         """Return the results as blocks, each on the worker that made it."""
@@ -192,8 +183,8 @@ def split_matrix(matrix: Any, *per_row: object, make: Callable = itself) -> Bloc
         return Blocks([make(matrix, *per_row)])
     if is_dask_array(matrix):
         return DaskBlocks(lazy_blocks(matrix, make, *per_row))
-    ranges, arrays = mapped_ranges(matrix), (matrix, *per_row)
-    views = (partial(viewed_rows, arrays, rows) for rows in ranges)
+    ranges = row_ranges(matrix.shape[0], rows_per_mapped_block(matrix))
+    views = (partial(viewed_rows, (matrix, *per_row), rows) for rows in ranges)
     return MappedBlocks(views).map(lambda view: make(*view))
 
 
@@ -218,7 +209,7 @@ def map_blocks(
     if is_out_of_core(X):
         blocks = split_matrix(*arrays, make=lambda *block: block)
         parts = blocks.threaded(n_jobs).gather(map_batches, *how)
-    elif is_costly and cluster_size() and (ranges := ranges_to_spread(count_rows(X))):
+    elif is_costly and (ranges := ranges_to_spread(X)):
         name = getattr(function, "func", function).__name__
         parts = spread(map_batches, map(_cutter(arrays), ranges), *how, name=name)
     elif _is_large_csr(X) and (n_threads := thread_count(n_jobs)) > 1:

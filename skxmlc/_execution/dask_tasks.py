@@ -22,11 +22,11 @@ import numpy as np
 from joblib import parallel_config
 from sklearn import config_context, get_config
 
+from .._utils.rows import count_rows
 from .threads import active_cluster
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed
-    from distributed import Future
 
 # The arguments of ``warnings.warn_explicit``.
 _Warning = tuple[str, type[Warning], str, int, str]
@@ -142,10 +142,8 @@ def share(value: object) -> Delayed:
 
     The scheduler keeps the value, so unlike scattered data it outlives any worker.
     """
-    from dask.delayed import Delayed, delayed
+    from dask.delayed import delayed
 
-    if isinstance(value, Delayed):
-        return value
     return delayed(_Payload(value), name=f"shared-{uuid4().hex}", traverse=False)
 
 
@@ -165,7 +163,7 @@ def task(
     return call(*wrapped, dask_key_name=f"{name}-{uuid4().hex}")
 
 
-def _quietly() -> AbstractContextManager:
+def quietly() -> AbstractContextManager:
     """Silence Dask's advice against data in a graph, which is there on purpose."""
     import dask
 
@@ -179,12 +177,6 @@ def current_client() -> Any:
     return getattr(get_scheduler(scheduler=active_cluster()), "__self__", None)
 
 
-def start(tasks: list[Delayed]) -> list[Future]:
-    """Send tasks to the cluster, and return futures for `unpack`."""
-    with _quietly():
-        return current_client().compute(tasks)
-
-
 def unpack(payloads: Sequence[_Payload]) -> list:
     """Return the results of tasks. Their warnings are given here, once each."""
     for warning in dict.fromkeys(w for payload in payloads for w in payload.warned):
@@ -196,7 +188,7 @@ def compute(tasks: list[Delayed]) -> list:
     """Run tasks, and return their results."""
     import dask
 
-    with _quietly():
+    with quietly():
         payloads = dask.compute(*tasks, scheduler=active_cluster())
     return unpack(payloads)
 
@@ -205,7 +197,7 @@ def persist(tasks: list[Delayed]) -> list[Delayed]:
     """Start tasks, and return stand-ins for results that stay on the workers."""
     import dask
 
-    with _quietly():
+    with quietly():
         return list(dask.persist(*tasks, scheduler=active_cluster()))
 
 
@@ -216,10 +208,13 @@ def cluster_size() -> int:
     return 0 if client is None else max(1, sum(client.nthreads().values()))
 
 
-def ranges_to_spread(n_rows: int) -> list[slice]:
+def ranges_to_spread(X: object) -> list[slice]:
     """Cut rows into tasks for joblib's Dask backend; none if they should stay here."""
+    if not (n_workers := cluster_size()):
+        return []
+    n_rows = count_rows(X)
     n_units = n_rows // _ROWS_PER_TASK
-    n_tasks = min(n_units, 4 * cluster_size()) if n_units > 1 else 0
+    n_tasks = min(n_units, 4 * n_workers) if n_units > 1 else 0
     starts = [n_units * i // n_tasks * _ROWS_PER_TASK for i in range(n_tasks)]
     return [slice(*ends) for ends in pairwise([*starts, n_rows])]
 

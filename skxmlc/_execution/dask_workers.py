@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, NamedTuple
 
-from .dask_tasks import compute, current_client, share, start, task, unpack
+from .dask_tasks import compute, current_client, quietly, share, task, unpack
 from .threads import is_on_worker
 
 if TYPE_CHECKING:
@@ -82,13 +82,15 @@ def compute_in_place(
         tasks, workers = calls_near(blocks, function, args, strict=True)
         if not workers:
             return compute(combine(tasks))
-        payloads = _gather_while_alive(start(combine(tasks)), workers)
+        payloads = _gather_while_alive(combine(tasks), workers)
         if payloads is not None:
             return unpack(payloads)
 
 
-def _gather_while_alive(futures: list[Future], workers: set[str]) -> list | None:
-    client = futures[0].client
+def _gather_while_alive(tasks: list[Delayed], workers: set[str]) -> list | None:
+    client = current_client()
+    with quietly():
+        futures = client.compute(tasks)
     with ThreadPoolExecutor(1) as pool:
         gathering = pool.submit(client.gather, futures)
         try:

@@ -11,13 +11,7 @@ from typing import IO, Any
 import numpy as np
 from scipy import sparse
 
-from .._utils.rows import (
-    count_rows,
-    row_ranges,
-    rows_per_block,
-    select_rows,
-    stack_rows,
-)
+from .._utils.rows import count_rows, rows_per_block, select_rows, stack_rows
 from .._utils.sparse import assemble
 from .._utils.sparse_structure import check_structure
 from .._utils.types import Matrix
@@ -43,15 +37,14 @@ def is_out_of_core(matrix: Any) -> bool:
     while isinstance(owner, np.ndarray):
         owner = owner.base
     if isinstance(owner, mmap.mmap):
-        return matrix.ndim == 2 and len(mapped_ranges(matrix)) > 1
+        return matrix.ndim == 2 and matrix.shape[0] > rows_per_mapped_block(matrix)
     return is_dask_array(matrix)
 
 
-def mapped_ranges(matrix: Matrix) -> list[slice]:
-    """Cut the rows of a memory-mapped matrix into blocks."""
-    n_rows = matrix.shape[0]
+def rows_per_mapped_block(matrix: Matrix) -> int:
+    """Return how many rows of a memory-mapped matrix make a block."""
     # Four times smaller than other blocks, since each step of a pass copies one.
-    return row_ranges(n_rows, rows_per_block(4 * matrix.size // max(1, n_rows)))
+    return rows_per_block(4 * matrix.size // max(1, matrix.shape[0]))
 
 
 def mapped_rows(matrix: Any, rows: slice) -> Matrix:
@@ -76,12 +69,11 @@ def viewed_rows(arrays: tuple, rows: slice) -> tuple:
     return mapped_rows(matrix, rows), *(select_rows(each, rows) for each in per_row)
 
 
-def _joined(then: Callable, shape: tuple, n_chunks: int, *inputs: Matrix) -> object:
-    """Put chunks side by side, and pass them on with the remaining inputs."""
-    chunks, args = inputs[:n_chunks], inputs[n_chunks:]
+def _joined(then: Callable, args: list, shape: tuple, *chunks: Matrix) -> object:
+    """Put chunks side by side, and pass them on with further arguments."""
     for chunk in chunks:
         check_structure(chunk, "A block of a Dask array")
-    if n_chunks == 1:
+    if len(chunks) == 1:
         block = chunks[0]
     elif sparse.issparse(chunks[0]):
         block = sparse.hstack(chunks, format="csr")
@@ -108,9 +100,9 @@ def lazy_blocks(array: Any, function: Callable, *per_row: object) -> list[LazyBl
     grid = array.to_delayed().reshape(len(sizes), -1)
     for chunks, size, stop in zip(grid, sizes, accumulate(sizes), strict=True):
         if size:
-            layout = (size, *array.shape[1:]), len(chunks)
+            shape = size, *array.shape[1:]
             args = [select_rows(each, slice(stop - size, stop)) for each in per_row]
-            build = partial(task, _joined, function, *layout, *chunks, *args)
+            build = partial(task, _joined, function, args, shape, *chunks)
             blocks.append(LazyBlock(build, held.get(chunks[0].key)))
     return blocks
 

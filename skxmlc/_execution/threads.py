@@ -4,8 +4,8 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextvars import ContextVar
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
@@ -95,34 +95,29 @@ def map_threads(
     """
     if n_threads <= 1:
         return [function(item) for item in items]
-    pending, results, cancelled = deque(enumerate(items)), {}, threading.Event()
+    pending = deque([*enumerate(items), *[None] * n_threads])  # A None ends a thread.
+    results, cancelled = {}, threading.Event()
 
     def work() -> None:
-        token = _CANCELLED.set(cancelled)
+        _CANCELLED.set(cancelled)
         try:
-            while not cancelled.is_set():
-                try:
-                    position, item = pending.popleft()
-                except IndexError:
-                    return
+            for position, item in iter(pending.popleft, None):
+                stop_if_cancelled()
                 results[position] = function(item)
         except CancelledError:
             pass  # The thread that failed reports why.
         except BaseException:
             cancelled.set()
             raise
-        finally:
-            _CANCELLED.reset(token)
 
     with ThreadPoolExecutor(n_threads - 1) as pool:
         try:
             others = [pool.submit(work) for _ in range(n_threads - 1)]
-            work()
-            wait(others)
+            copy_context().run(work)
+            for other in others:
+                other.result()
         finally:
             cancelled.set()
-    for other in others:
-        other.result()
     return [results[position] for position in range(len(results))]
 
 
@@ -134,11 +129,10 @@ def map_row_ranges(
     There are several ranges a thread, so that a core which is slow to start, or busy,
     does not hold the others up.
     """
-    # An item of `map_threads` has the other threads working beside it already.
-    if n_entries < 2 * _MIN_ENTRIES_PER_RANGE or _CANCELLED.get(None) is not None:
-        return [function(slice(0, n_rows))]
     n_ranges = min(n_entries // _MIN_ENTRIES_PER_RANGE, n_rows)
-    if (n_threads := min(n_ranges, thread_count(n_jobs))) <= 1:
+    # An item of `map_threads` has the other threads working beside it already.
+    is_whole = n_ranges < 2 or _CANCELLED.get(None) is not None
+    if is_whole or (n_threads := min(n_ranges, thread_count(n_jobs))) == 1:
         return [function(slice(0, n_rows))]
     n_ranges = min(n_ranges, 8 * n_threads)
     bounds = [n_rows * i // n_ranges for i in range(n_ranges + 1)]
