@@ -3,12 +3,12 @@
 import io
 import warnings
 from itertools import product
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ._core.top_k import top_k
+from ._utils.types import Estimator, Matrix
 from .datasets import load_xc, make_long_tail_classification
 from .metrics import report_at_k
 from .model_selection import MultilabelStratifiedKFold
@@ -64,7 +64,7 @@ def warm_up() -> None:
         load_xc(io.BytesIO(b"1 1 1\n0 0:0.5\n"), dtype=dtype)
 
 
-def _serve(rule: Any, X: Any, Y: np.ndarray) -> None:
+def _serve(rule: Estimator, X: Matrix | list[str], Y: np.ndarray) -> None:
     rule.set_params(random_state=0).fit(X, Y)
     for rows, exclude in product([X[:1], X[:9]], [None, [0]]):
         rule.predict(rows, exclude=exclude)
@@ -72,7 +72,7 @@ def _serve(rule: Any, X: Any, Y: np.ndarray) -> None:
         ranked_labels(rule, rows, exclude=exclude)
 
 
-def _rank(proba: Any, Y: np.ndarray) -> None:
+def _rank(proba: Matrix, Y: np.ndarray) -> None:
     report_at_k(Y, proba, k=2)
     for exclude in None, [0]:
         top_k(proba, 2, exclude=exclude)
@@ -86,7 +86,7 @@ def _rank(proba: Any, Y: np.ndarray) -> None:
             _serve(rule, proba, Y)
 
 
-def _learn(X: Any, Y: np.ndarray) -> None:
+def _learn(X: Matrix, Y: np.ndarray) -> None:
     tree = LabelTreeClassifier(max_leaf_size=3)
     neighbors = MultilabelNeighborsClassifier(rows_per_feature=20)
     for base in tree, neighbors, StackedMultilabelClassifier():

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 Fit = TypeVar("Fit", bound=Callable)
@@ -35,7 +36,7 @@ def atomic_fit(fit: Fit) -> Fit:
     return cast(Fit, wrapper)
 
 
-def require_fitted(estimator: Any) -> None:
+def require_fitted(estimator: BaseEstimator) -> None:
     """Do what ``check_is_fitted`` does, without building tags for a fitted model."""
     if not estimator.__sklearn_is_fitted__():
         check_is_fitted(estimator)
