@@ -23,11 +23,11 @@ def squash(margins: np.ndarray) -> np.ndarray:
 
 
 def offers(model: Estimator, method: str) -> bool:
-    """Tell whether a fitted model has a method that works."""
-    # One-vs-rest claims every method if its first label is constant, so ask its base.
-    if isinstance(classifier := unwrap(model).classifier, OneVsRestClassifier):
-        return hasattr(classifier.estimator, method)
-    return hasattr(model, method)
+    """Tell whether a model has a method that works."""
+    # One-vs-rest claims every method if its first label is constant, so ask them all.
+    is_split = isinstance(inner := unwrap(model).classifier, OneVsRestClassifier)
+    parts = getattr(inner, "estimators_", []) if is_split else []
+    return all(hasattr(each, method) for each in [model, *parts])
 
 
 def label_margins(model: Estimator, X: Samples) -> Any:
@@ -39,15 +39,16 @@ def label_margins(model: Estimator, X: Samples) -> Any:
     if not isinstance(inner, OneVsRestClassifier) or margins.ndim == 1:
         return margins
     constant = [not isinstance(e, type(inner.estimator)) for e in inner.estimators_]
-    extreme = np.finfo(np.float64).max
+    extreme = np.finfo(np.result_type(margins, np.float32)).max
     return np.where(constant, np.where(margins > 0, extreme, -extreme), margins)
 
 
-def class_probabilities(model: Estimator, X: Samples) -> Any:
-    """Return ``predict_proba``, or else squashed margins."""
-    if hasattr(model, "predict_proba"):
+def class_probabilities(model: Estimator, X: Samples, raw: bool = False) -> Any:
+    """Return ``predict_proba``, or else squashed `label_margins`, or `raw` ones."""
+    if offers(model, "predict_proba"):
         return from_tensor(model.predict_proba(X), "The estimator's predict_proba")
-    margins = np.asarray(from_tensor(model.decision_function(X), "decision_function"))
+    margins = model.decision_function(X) if raw else label_margins(model, X)
+    margins = np.asarray(from_tensor(margins, "decision_function"))
     shape = getattr(unwrap(model).classifier, "decision_function_shape", None)
     if shape == "ovo" and margins.ndim == 2:
         raise ValueError(
@@ -71,14 +72,14 @@ def positive_column(proba: Any, classes: Any) -> np.ndarray:
     )
 
 
-def marginal_probabilities(model: Estimator, X: Samples) -> Any:
+def marginal_probabilities(model: Estimator, X: Samples, raw: bool = False) -> Any:
     """Return a fitted model's probabilities with one column per label or class.
 
     Forests, neighbours and MultiOutputClassifier give a list with a matrix for each
     label, which has a single column if that label was constant in training. Nets may
     give one array with a further axis for a label's two outcomes.
     """
-    proba = class_probabilities(model, X)
+    proba = class_probabilities(model, X, raw)
     if isinstance(proba, np.ndarray) and proba.ndim == 3:
         return _positive_outcomes(proba)
     if not isinstance(proba, list):

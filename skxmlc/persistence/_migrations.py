@@ -91,6 +91,8 @@ def _note_how_to_ask(state: dict[str, Any]) -> None:
     """Format 2 asked a rule for all probabilities, and a tree's subclass never."""
     models = [] if state["mode"] == "per_label" else state["estimators_"]
     state["_score_names"], state["_outputs"] = None, ("predict_candidates",)
+    if state["mode"] == "prefit" and not hasattr(models[0], "predict_proba"):
+        state["_raw_margins"] = True  # A constant label's 0 or 1 was taken for one.
     state["_gives_candidates"] = any(
         hasattr(unwrap(model).classifier, "predict_candidates") for model in models
     )

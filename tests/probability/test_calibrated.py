@@ -1,9 +1,11 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit, logit
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
@@ -20,6 +22,7 @@ from skxmlc import (
     TopKClassifier,
 )
 from skxmlc.datasets import make_long_tail_classification
+from skxmlc.persistence._migrations import STEPS
 
 X, Y, ETA = make_long_tail_classification(6000, 10, 30, return_eta=True, random_state=0)
 TRAIN, TEST, FEW = slice(4000), slice(4000, None), slice(400)
@@ -227,3 +230,45 @@ def test_bad_input_is_refused_and_leaves_no_model():
 def test_the_docstring_of_a_conditional_method_is_complete():
     docstring = CalibratedMultilabelClassifier.predict_candidates.__doc__
     assert "X : array-like" in docstring
+
+
+def frozen_with_constant(label, value, wrap=lambda model: model):
+    y = np.insert(sparse.csr_array(Y[FEW]).toarray()[:, :3], label, value, axis=1)
+    with pytest.warns(UserWarning, match="present in all training examples"):
+        model = wrap(OneVsRestClassifier(RidgeClassifier())).fit(X[FEW], y)
+    return FrozenEstimator(model), y
+
+
+@pytest.mark.parametrize("rule", [TopKClassifier, FrankWolfeMacroClassifier])
+def test_a_rule_refuses_margins_behind_a_constant_first_label(rule):
+    frozen, y = frozen_with_constant(0, 0)
+    with pytest.raises(TypeError, match=r"(?s)with predict_proba.*Wrap a margin"):
+        rule(frozen).fit(X[FEW], y)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline])
+@pytest.mark.parametrize("value", [0, 1])
+@pytest.mark.parametrize("label", [0, 2])
+def test_a_constant_label_of_one_vs_rest_has_an_extreme_margin(label, value, wrap):
+    frozen, y = frozen_with_constant(label, value, wrap)
+    model = calibrated(frozen).fit(X[FEW], y)
+    expected = expit(3 * np.arcsinh(frozen.decision_function(X[FEW])))
+    expected[:, label] = value
+    assert_allclose(model.base_.predict_proba(X[FEW]), expected, atol=1e-7)
+    assert_allclose(model.predict_proba(X[FEW])[:, label], value, atol=0.02)
+
+
+def test_a_model_of_format_2_keeps_the_margins_that_it_was_calibrated_on():
+    frozen, y = frozen_with_constant(2, 0)
+    base = calibrated(frozen).fit(X[FEW], y).base_
+    STEPS[2, "BaseAdapter"](vars(base))
+    base = pickle.loads(pickle.dumps(base))
+    assert_array_equal(base.predict_proba(X[FEW])[:, 2], 0.5)
+
+
+def test_one_vs_rest_may_show_its_probabilities_only_once_fitted():
+    stack = StackingClassifier([("ridge", RidgeClassifier())], cv=2)
+    y = np.arange(400) % 3
+    fitted = OneVsRestClassifier(stack).fit(X[FEW], y)
+    rule = TopKClassifier(FrozenEstimator(fitted)).fit(X[FEW], y)
+    assert_allclose(rule.predict_proba(X[FEW]), fitted.predict_proba(X[FEW]))

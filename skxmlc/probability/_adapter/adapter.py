@@ -71,6 +71,8 @@ class BaseAdapter(Saveable):
     ('per_label', array([0, 2]), [LogisticRegression(), LogisticRegression()])
     """
 
+    _raw_margins = False  # True for a frozen base that an earlier release calibrated.
+
     def __init__(
         self, mode: str, transformers: list, fitted: Fitted, constants: np.ndarray
     ) -> None:
@@ -235,7 +237,7 @@ class BaseAdapter(Saveable):
                 transform(opened.transformers, X)
             )
         if self.mode != "per_label":
-            return marginal_probabilities(self.estimators_[0], X)
+            return marginal_probabilities(self.estimators_[0], X, self._raw_margins)
         if self._linear_models and not self._linear_models.stands_for(self.estimators_):
             self._linear_models = LinearModels.of(self.estimators_)
         if self._linear_models:

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.utils import InputTags, check_random_state, get_tags
 
+from ..._inputs.model_output import offers
 from ..._utils.pipelines import last_step, searched, unfrozen, unwrap
 from ..._utils.types import Estimator
 from .._contract import ProbabilityModel
@@ -138,7 +139,7 @@ def check_base(estimator: Estimator, methods: tuple[str, ...]) -> None:
     inner = layers(estimator)[-1]
     if isinstance(inner, StackingClassifier) and inner.final_estimator is None:
         return  # It shows the methods of its default only once it is fitted.
-    if not hasattr(estimator, "fit") or not any(hasattr(estimator, m) for m in methods):
+    if not hasattr(estimator, "fit") or not any(offers(estimator, m) for m in methods):
         raise TypeError(
             f"estimator must be a classifier with {' or '.join(methods)}, which "
             f"{estimator!r} lacks. Wrap a margin classifier in "
