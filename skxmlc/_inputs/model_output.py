@@ -59,7 +59,12 @@ def class_probabilities(model: Estimator, X: Samples, raw: bool = False) -> Any:
     return squash(np.column_stack([-margins, margins]) if is_binary else margins)
 
 
-def positive_column(proba: Any, classes: Any) -> np.ndarray:
+def positive_probability(model: Estimator, X: Samples) -> np.ndarray:
+    """Return P(y = 1) from a model that was fitted on both outcomes of one label."""
+    return _positive_column(class_probabilities(model, X), None)
+
+
+def _positive_column(proba: Any, classes: Any) -> np.ndarray:
     """Return P(y = 1) from a binary model, which may have seen one class only."""
     proba = np.asarray(proba)
     if proba.ndim == 2 and proba.shape[1] == 2:
@@ -87,7 +92,7 @@ def marginal_probabilities(model: Estimator, X: Samples, raw: bool = False) -> A
     classes = getattr(model, "classes_", None)
     if not isinstance(classes, list):
         classes = [None] * len(proba)
-    return np.column_stack(list(map(positive_column, proba, classes)))
+    return np.column_stack(list(map(_positive_column, proba, classes)))
 
 
 def _positive_outcomes(proba: np.ndarray) -> np.ndarray:

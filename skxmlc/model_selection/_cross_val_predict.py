@@ -102,7 +102,7 @@ def _left_out(estimator: Estimator, X: Samples, y: Labels, **params: Any) -> Mat
     fitter, data = rule._prepare(X, y, weight, **params)
     rule.base_, held_out = hold_out(fitter, data, LEAVE_ONE_OUT, refit=True)
     proba = held_out.in_order(len(data))[0]
-    return rule._output(proba, rule._stays_sparse(proba), 0)
+    return rule._output(proba)
 
 
 def _is_label_matrix(y: Labels | None) -> bool:

@@ -98,7 +98,7 @@ class CalibratedMultilabelClassifier(Wrapper):
     def _fit(self, fitter: BaseFitter, data: Training) -> None:
         self.base_, held_out = hold_out(fitter, data, self.cv, self.refit)
         held_out = held_out.masked(data)
-        self._calibrator = fit_calibrator(held_out, self._multiclass, self.n_jobs)
+        self._calibrator = fit_calibrator(held_out, self._multiclass, self.n_jobs)[0]
 
     # Stated again, since `predict_candidates` below does not change it.
     _candidates = Wrapper._candidates

@@ -6,7 +6,6 @@ then a logistic regression of constant size.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from .._kernels.calibrate import (
 )
 from .._kernels.rows import Rows, read_only
 from .._utils.sparse import normalize_rows, with_values
+from .._utils.types import Matrix
 from ..persistence import Saveable
 from ._held_out import HeldOut
 from ._shared.logistic import fit_blended_curves, fit_logistic
@@ -76,14 +76,14 @@ class Calibrator(Saveable):
     shift: np.ndarray
     multiclass: bool
 
-    def __call__(self, proba: Any, n_jobs: int | None = None) -> Any:
+    def __call__(self, proba: Matrix, n_jobs: int | None = None) -> Matrix:
         """Calibrate validated probabilities, keeping their format and precision."""
         fold = np.zeros(proba.shape[0], np.intp)
         return self.in_folds(proba, fold, self.frequency_level[np.newaxis], n_jobs)
 
     def in_folds(
-        self, proba: Any, fold: np.ndarray, levels: np.ndarray, n_jobs: int | None
-    ) -> Any:
+        self, proba: Matrix, fold: np.ndarray, levels: np.ndarray, n_jobs: int | None
+    ) -> Matrix:
         """Calibrate with ``levels[fold[i]]`` as the frequency levels in row i."""
         if not proba.shape[1] == levels.shape[1] == len(self.shift):
             raise ValueError(
@@ -188,8 +188,8 @@ def _frequency_levels(priors: np.ndarray, held_out: HeldOut) -> np.ndarray:
     return np.interp(np.log(priors), span, [0, 1]).astype(np.float32)
 
 
-def _fit_parts(
-    held_out: HeldOut, n_jobs: int | None, reuse: bool
+def fit_calibrator(
+    held_out: HeldOut, multiclass: bool, n_jobs: int | None, reuse: bool = False
 ) -> tuple[Calibrator, Blocks]:
     """Fit each part by penalised maximum likelihood, given the parts before it.
 
@@ -215,23 +215,16 @@ def _fit_parts(
     excess = observed - expected
     information = np.maximum(variance, -excess)
     shift = np.log((information + excess + _SHIFT_PRIOR) / (information + _SHIFT_PRIOR))
-    return replace(shared, shift=shift), blocks
-
-
-def fit_calibrator(
-    held_out: HeldOut, multiclass: bool, n_jobs: int | None
-) -> Calibrator:
-    """Fit a calibrator on held-out rows."""
-    return replace(_fit_parts(held_out, n_jobs, reuse=False)[0], multiclass=multiclass)
+    return replace(shared, shift=shift, multiclass=multiclass), blocks
 
 
 def fit_and_calibrate(
     held_out: HeldOut, multiclass: bool, n_jobs: int | None
 ) -> tuple[Calibrator, HeldOut]:
     """Do `fit_calibrator` and `calibrate_held_out`, applying the curves only once."""
-    calibrator, blocks = _fit_parts(held_out, n_jobs, reuse=True)
+    calibrator, blocks = fit_calibrator(held_out, multiclass, n_jobs, reuse=True)
     blocks = blocks.map(_shift_block, np.exp(calibrator.shift), multiclass, n_jobs)
-    return replace(calibrator, multiclass=multiclass), replace(held_out, blocks=blocks)
+    return calibrator, replace(held_out, blocks=blocks)
 
 
 def _shift_block(

@@ -32,7 +32,7 @@ from .._utils.docs import documented_like
 from .._utils.fitting import require_fitted
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured, keep_entries
-from .._utils.types import GetX, LabelLists, Labels, Predicted, Samples, Weights
+from .._utils.types import CSR, GetX, LabelLists, Labels, Predicted, Samples, Weights
 from ..persistence import Saveable
 from ._contract import ProbabilityModel
 
@@ -40,8 +40,8 @@ from ._contract import ProbabilityModel
 _MAX_FEATURES = 2**31 - 2
 
 
-class ExactMatchMixin(ClassifierMixin):
-    """scikit-learn's accuracy, with labels matched by name."""
+class Classifier(Saveable, ProbabilityModel, ClassifierMixin, BaseEstimator):
+    """Any classifier of ours: scikit-learn's accuracy, with labels matched by name."""
 
     def score(self, X: Samples, y: Labels, sample_weight: Weights = None) -> float:
         """Compute the share of rows whose labels `predict` gets exactly right.
@@ -71,8 +71,14 @@ class ExactMatchMixin(ClassifierMixin):
         weight = check_sample_weight(sample_weight, len(is_right))
         return float(np.average(is_right, weights=weight))
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
+        return tags
 
-class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator):
+
+class LabelClassifier(Classifier):
     """A classifier that remembers its labels, and answers in the form that y had."""
 
     accepts_sparse_y = True
@@ -98,6 +104,8 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
 
         `settle` stands in for `_with_own_labels`, where a fit has a cheaper way.
         """
+        if not isinstance(verbose := getattr(self, "verbose", 0), bool):
+            check_number(verbose, "verbose", integer=True)
         unjudged = params.pop("unjudged", None)
         if self._handover and not self._handover.is_about(y):
             self._handover = None  # A subclass has changed the labels.
@@ -110,12 +118,8 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
             data = Training.parse(X, given.target, sample_weight, **params)
         else:
             data = Training.parse(X, y, sample_weight, **params)
-            target = (
-                settle(data)
-                if settle
-                else self._with_own_labels(data.target, lambda: X)
-            )
-            data = replace(data, target=_checked(target))
+            settle = settle or (lambda d: self._with_own_labels(d.target, lambda: X))
+            data = replace(data, target=_checked(settle(data)))
         self._remember_labels(data.target)
         data = data.with_unjudged(unjudged, self._labels)
         return replace(data, excluded=Exclusion.read(exclude, self._labels, len(data)))
@@ -170,9 +174,8 @@ class LabelClassifier(Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
             return self.classes_[Decision(1, fallback=fallback).choose(proba).labels]
         if not sparse.issparse(proba):
             proba = sparse.csr_array(proba * (proba > 0.5))
-        return self._in_form_of_y(
-            rank(keep_entries(proba, proba.data > 0.5), proba.shape[1])
-        )
+        likely = keep_entries(proba, proba.data > 0.5)
+        return self._in_form_of_y(rank(likely, proba.shape[1]))
 
 
 def _checked(target: Target) -> Target:
@@ -215,11 +218,7 @@ class CandidateClassifier(LabelClassifier):
     n_jobs: int | None
     verbose: int
 
-    def _check_verbose(self) -> None:
-        if not isinstance(self.verbose, bool):
-            check_number(self.verbose, "verbose", integer=True)
-
-    def _is_ready(self, X: Any) -> bool:
+    def _is_ready(self, X: CSR) -> bool:
         """Tell whether the slow `validate_data` would have nothing to do or say."""
         return (
             X.shape[0] > 0
@@ -246,7 +245,7 @@ class CandidateClassifier(LabelClassifier):
         X, dtypes = as_plain(X, "X"), [np.float64, np.float32]
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtypes)
 
-    def predict_candidates(self, X: Any) -> Any:
+    def predict_candidates(self, X: Samples) -> CSR:
         """Estimate the probabilities of each row's likeliest labels.
 
         Parameters
@@ -262,7 +261,7 @@ class CandidateClassifier(LabelClassifier):
         blocks = map_blocks(self._candidates, X, is_costly=True)
         return blocks[0] if len(blocks) == 1 else configured(stack_rows(blocks))
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Samples) -> np.ndarray | CSR:
         """Estimate each label's probability; it is 0 unless the label is a candidate.
 
         Returns
@@ -273,7 +272,7 @@ class CandidateClassifier(LabelClassifier):
         proba = self.predict_candidates(X)
         return proba if self._sparse_y else proba.toarray()
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Samples) -> Predicted:
         """Predict the labels whose probability is above one half, or the best class.
 
         For k labels per row, wrap the model in a rule such as `TopKClassifier`.
@@ -284,9 +283,3 @@ class CandidateClassifier(LabelClassifier):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.classifier_tags.multi_label = True
-        return tags

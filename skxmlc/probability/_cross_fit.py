@@ -27,10 +27,13 @@ from ._held_out import (
     is_leave_one_out,
 )
 
+# The base to keep, and probabilities of rows from a base that was not trained on them.
+CrossFit = tuple[BaseAdapter, HeldOut]
+
 
 def hold_out(
     fitter: BaseFitter, data: Training, cv: CV, refit: bool, calibrate: bool = True
-) -> tuple[BaseAdapter, HeldOut]:
+) -> CrossFit:
     """Return the base to keep, and out-of-sample probabilities to tune on."""
     refit = check_flag(refit, "refit")
     seed = repeatable(fitter.random_state, fitter.memory)
@@ -61,7 +64,7 @@ def check_can_leave_out(fitter: BaseFitter, data: Training) -> None:
         )
 
 
-def leave_each_out(fitter: BaseFitter, data: Training) -> tuple[BaseAdapter, HeldOut]:
+def leave_each_out(fitter: BaseFitter, data: Training) -> CrossFit:
     """Fit the base once, and get what it would say of each row without that row."""
     check_can_leave_out(fitter, data)
     base, held_out = fitter.fit_held_out(data, LEAVE_ONE_OUT)
@@ -70,9 +73,7 @@ def leave_each_out(fitter: BaseFitter, data: Training) -> tuple[BaseAdapter, Hel
     return base, held_out
 
 
-def _use_all_rows(
-    fitter: BaseFitter, data: Training, calibrate: bool
-) -> tuple[BaseAdapter, HeldOut]:
+def _use_all_rows(fitter: BaseFitter, data: Training, calibrate: bool) -> CrossFit:
     Y, weight = data.target.Y, as_row_counts(data.weight)
     base, whole = fitter.fit(data), Block.of(data.X, Y, weight, COUNTING_FOLDS)
     priors = np.empty((0, Y.shape[1]))  # Only a calibrator looks at them.
@@ -87,9 +88,7 @@ def _with_probabilities(block: Block, base: BaseAdapter, n_jobs: int | None) -> 
     return block._replace(matrix=base.predict_proba(block.matrix, n_jobs))
 
 
-def _cross_fit(
-    fitter: BaseFitter, folds: Folds, refit: bool
-) -> tuple[BaseAdapter, HeldOut]:
+def _cross_fit(fitter: BaseFitter, folds: Folds, refit: bool) -> CrossFit:
     n_splits, n_workers = len(folds.splits), cluster_size()
     if not refit and n_splits > 1:
         raise ValueError(
@@ -117,16 +116,13 @@ def _fit_split(
     fitter = copy(fitter)  # Tasks that run at once share no changing state.
     if split is None:
         return None, (base := fitter.fit(data)), base.failed
-    return fitter.cached(_predict_held_out, data, *split, refit)
+    return fitter.cached(_predict_held_out, data, split, refit)
 
 
 def _predict_held_out(
-    fitter: BaseFitter,
-    data: Training,
-    train: np.ndarray,
-    held_out: np.ndarray,
-    refit: bool,
+    fitter: BaseFitter, data: Training, split: Split, refit: bool
 ) -> tuple[Matrix, BaseAdapter | None, np.ndarray]:
+    train, held_out = split
     fold, X_held_out = data.take(train), select_rows(data.X, held_out)
     if (tags := input_tags(fitter.estimator)) and tags.pairwise:
         # The columns of a kernel matrix are training rows too.

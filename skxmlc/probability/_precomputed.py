@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.utils import Tags
 
 from .._core.block import Block
@@ -29,9 +29,8 @@ from .._utils.docs import documented_like
 from .._utils.fitting import atomic_fit, require_fitted
 from .._utils.rows import stack_rows
 from .._utils.sparse import configured, stored_values, with_values
-from .._utils.types import GetX, LabelLists, Matrix, Samples
-from ..persistence import Saveable
-from ._classifier import ExactMatchMixin
+from .._utils.types import GetX, LabelLists, Matrix, Samples, Weights
+from ._classifier import Classifier
 from ._contract import ProbabilityModel
 from ._shared.score_map import fit_score_map, thin_rows
 
@@ -40,9 +39,7 @@ _EXACT_LOGITS = -700, 20
 
 
 @documented_like()
-class PrecomputedProbabilities(
-    Saveable, ProbabilityModel, ExactMatchMixin, BaseEstimator
-):
+class PrecomputedProbabilities(Classifier):
     """A base for scores that you already have: X is the n x m matrix of them.
 
     Use it to put a rule on top of a neural network or another system. In a sparse X
@@ -97,9 +94,9 @@ class PrecomputedProbabilities(
     @atomic_fit
     def fit(
         self,
-        X: Any,
+        X: Samples,
         y: Any = None,
-        sample_weight: Any = None,
+        sample_weight: Weights = None,
         *,
         unjudged: LabelLists = None,
     ) -> "PrecomputedProbabilities":
@@ -155,7 +152,7 @@ class PrecomputedProbabilities(
         logits = check_floats(X, "X")
         return with_values(logits, _ordered_expit(stored_values(logits)))
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Samples) -> Matrix:
         """Return the probabilities that X stands for.
 
         Returns
@@ -165,7 +162,7 @@ class PrecomputedProbabilities(
         """
         return self._apply(lambda proba: proba.copy(), X)
 
-    def _apply(self, function: Callable, X: Any, reset: bool = False) -> Any:
+    def _apply(self, function: Callable, X: Samples, reset: bool = False) -> Matrix:
         check_scores(X, "X")
         proba = as_lazy_matrix(X, "X")
         blocks = map_blocks(
@@ -185,7 +182,7 @@ class PrecomputedProbabilities(
         n_fitted = getattr(self, "n_features_in_", None)
         return LabelAxis(shape[1] if len(shape) == 2 else n_fitted, None)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Samples) -> Matrix:
         """Mark the labels whose probability is above one half.
 
         Returns
@@ -201,9 +198,7 @@ class PrecomputedProbabilities(
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = self.kind == "score"
-        tags.input_tags.sparse = True
         tags.input_tags.positive_only = self.kind == "proba"
-        tags.classifier_tags.multi_label = True
         return tags
 
 
@@ -215,13 +210,12 @@ def _ordered_expit(logits: np.ndarray) -> np.ndarray:
         is_beyond = (logits < low) | (logits > high)
         beyond = logits[is_beyond].astype(np.float64)
         excess = beyond - (edge := beyond.clip(low, high))
-        proba[is_beyond] = expit(
-            edge + np.sign(excess) * np.log1p(np.log1p(abs(excess)))
-        )
+        flattened = np.sign(excess) * np.log1p(np.log1p(abs(excess)))
+        proba[is_beyond] = expit(edge + flattened)
     return proba
 
 
-def _finite_scores(scores: Any) -> Any:
+def _finite_scores(scores: Samples) -> Matrix:
     scores = check_floats(scores, "X")
     if not np.isfinite(stored_values(scores)).all():
         raise ValueError(

@@ -7,9 +7,8 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
-from scipy import sparse
 from sklearn.base import MetaEstimatorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import InputTags, Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._core.exclusion import Exclusion
@@ -27,12 +26,14 @@ from .._utils.rows import stack_rows
 from .._utils.sparse import configured, to_dense
 from .._utils.types import (
     CSR,
+    Estimator,
     GetX,
     LabelLists,
     Labels,
     Matrix,
     Memory,
     Samples,
+    Seed,
     Weights,
 )
 from ._adapter.adapter import BaseAdapter
@@ -52,10 +53,10 @@ Self = TypeVar("Self", bound="Wrapper")
 class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     """A classifier around any base. A subclass defines `_fit`, which sets ``base_``."""
 
-    estimator: Any
+    estimator: Estimator | None
     base_mode: str
     n_jobs: int | None
-    random_state: Any
+    random_state: Seed
     verbose: int
     memory: Memory = None
     base_: BaseAdapter
@@ -70,7 +71,7 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     def _fit(self, fitter: BaseFitter, data: Training) -> None:
         """Check the subclass's own parameters, then fit the base and the rest."""
 
-    def _get_estimator(self) -> Any:
+    def _get_estimator(self) -> Estimator:
         if self.estimator is None:
             return LabelTreeClassifier(n_jobs=self.n_jobs, verbose=self.verbose)
         return self.estimator
@@ -128,9 +129,8 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
 
         {fitted}
         """
-        fitter, data = self._prepare(
-            X, y, sample_weight, exclude, unjudged=unjudged, **params
-        )
+        params["unjudged"] = unjudged
+        fitter, data = self._prepare(X, y, sample_weight, exclude, **params)
         self._fit(fitter, data)
         self._finish(fitter)
         if self._reads_scores:
@@ -198,7 +198,7 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
                 self.n_features_in_ = first.n_features_in_
 
     @property
-    def estimator_(self) -> Any:
+    def estimator_(self) -> Estimator | BaseAdapter:
         """The fitted classifier, or the adapter that holds one for each label."""
         base = self.base_
         single = base.mode != "per_label" and base.estimators_
@@ -248,21 +248,16 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
     def _pair_signals(
         self, X: Samples, request: Request | None = None
     ) -> tuple[Matrix, Signals]:
-        proba, signals = self.base_._pair_signals(
-            self._check_X(X), request, self.n_jobs
-        )
+        X = self._check_X(X)
+        proba, signals = self.base_._pair_signals(X, request, self.n_jobs)
         return self._calibrated(proba), signals
 
-    def _stays_sparse(self, matrix: Matrix) -> bool:
-        """Tell whether the base itself would give sparse output for this y."""
-        asked_for_candidates = self.base_.gives_candidates and not self._sparse_y
-        return sparse.issparse(matrix) and not asked_for_candidates
+    def _output(self, matrix: Matrix, missing: float = 0.0) -> Matrix:
+        """Keep a matrix sparse if the base itself would give it so for this y."""
+        wants_array = self.base_.gives_candidates and not self._sparse_y
+        return to_dense(matrix, missing) if wants_array else configured(matrix)
 
-    @staticmethod
-    def _output(matrix: Matrix, is_sparse: bool, missing: float = 0.0) -> Any:
-        return configured(matrix) if is_sparse else to_dense(matrix, missing)
-
-    def predict_proba(self, X: Samples) -> Any:
+    def predict_proba(self, X: Samples) -> Matrix:
         """Estimate each label's marginal probability, which no rule alters.
 
         Parameters
@@ -277,7 +272,7 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
         proba = stack_rows(self._map_blocks(self._marginals, X))
         if self.base_.is_precomputed:
             proba = proba.copy()
-        return self._output(proba, self._stays_sparse(proba))
+        return self._output(proba)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Describe the metadata taken: weights, and what the parts request.
@@ -306,6 +301,5 @@ class Wrapper(MetaEstimatorMixin, LabelClassifier, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        tags.input_tags = deepcopy(input_tags(self._get_estimator())) or tags.input_tags
+        tags.input_tags = deepcopy(input_tags(self._get_estimator())) or InputTags()
         return tags

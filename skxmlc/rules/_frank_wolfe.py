@@ -12,6 +12,7 @@ from .._core.training import Training
 from .._inputs.checks import check_flag, check_option
 from .._utils.docs import documented_like
 from .._utils.rows import count_rows, stack_rows
+from .._utils.sparse import configured, to_dense
 from .._utils.types import (
     CSR,
     CV,
@@ -283,8 +284,8 @@ class FrankWolfeMacroClassifier(Rule):
         """
         X = self._check_X(X)
         request = Request.read(self._labels, count_rows(X), None, self._k, exclude)
-        blocks = self.base_._map_blocks(self._inclusion, X, request)
-        return self._output(stack_rows(blocks), self._sparse_y)
+        chances = stack_rows(self.base_._map_blocks(self._inclusion, X, request))
+        return configured(chances) if self._sparse_y else to_dense(chances, 0)
 
     def _inclusion(self, X: Samples, request: Request) -> CSR:
         proba = self._proba(self.base_, X, request)[1]

@@ -224,7 +224,7 @@ class Rule(Wrapper, Ranker):
             scores = to_dense(scores, -np.inf)
             _require_a_class(scores.max(axis=1) > -np.inf)
             return scores[:, 1] - scores[:, 0]
-        return self._output(scores, self._stays_sparse(scores), -np.inf)
+        return self._output(scores, -np.inf)
 
     def score(
         self,

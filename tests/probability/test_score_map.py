@@ -141,7 +141,8 @@ def test_sampled_rows_and_scores_do_not_depend_on_the_blocks(form, monkeypatch):
 
     def fitted(*cuts):
         blocks = blocks_of(scores, Y, weight, cuts)
-        return fit_calibrator(HeldOut(blocks, priors[np.newaxis], priors), False, None)
+        held_out = HeldOut(blocks, priors[np.newaxis], priors)
+        return fit_calibrator(held_out, False, None)[0]
 
     whole, cut = fitted(), fitted(1, 700, 4321)
     assert_array_equal(cut.score_map.table[0, 16:-16], whole.score_map.table[0, 16:-16])

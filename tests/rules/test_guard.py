@@ -52,13 +52,13 @@ def test_a_gain_in_smoothed_counts_alone_is_refused(form, sampling):
 
 
 def test_a_calibration_that_hurts_is_dropped(monkeypatch):
-    fit = _calibration._fit_parts
+    fit = _calibration.fit_calibrator
 
     def spoilt(*args, **kwargs):
         calibrator, blocks = fit(*args, **kwargs)
         return replace(calibrator, shift=np.resize([6.0, -6.0], Y.shape[1])), blocks
 
-    monkeypatch.setattr(_calibration, "_fit_parts", spoilt)
+    monkeypatch.setattr(_calibration, "fit_calibrator", spoilt)
     with keeps_top_k():
         assert_is_top_k(rule(macro_weight=0).fit(ETA, Y), ETA, Y)
 

@@ -15,11 +15,7 @@ from ..._execution.blocks import map_blocks
 from ..._execution.out_of_core import has_sparse_rows
 from ..._execution.threads import map_threads, thread_count
 from ..._inputs.checks import check_probabilities
-from ..._inputs.model_output import (
-    class_probabilities,
-    marginal_probabilities,
-    positive_column,
-)
+from ..._inputs.model_output import marginal_probabilities, positive_probability
 from ..._inputs.tables import in_column_order
 from ..._utils.pipelines import transform, unwrap
 from ..._utils.rows import count_rows, stack_rows
@@ -78,7 +74,7 @@ class BaseAdapter(Saveable):
     ) -> None:
         self.mode = mode
         self.transformers = transformers
-        self.estimators_, self.columns, self.failed = fitted
+        self.estimators_, self.columns, self.failed, _ = fitted
         self.constants = constants
         self._in_order = np.array_equal(self.columns, np.arange(len(constants)))
         # The labels behind the columns of precomputed scores, as they came in fit.
@@ -118,9 +114,8 @@ class BaseAdapter(Saveable):
     @property
     def is_precomputed(self) -> bool:
         """Whether the classifier's input is already a score for each label."""
-        return self.mode == "prefit" and bool(
-            (model := self._opened()[1]) and model._is_ready_made
-        )
+        model = self._opened()[1] if self.mode == "prefit" else None
+        return bool(model and model._is_ready_made)
 
     @property
     def gives_candidates(self) -> bool:
@@ -233,31 +228,22 @@ class BaseAdapter(Saveable):
             return model._candidates(X, request)
         if self._gives_candidates:
             opened = unwrap(self.estimators_[0])
-            return opened.classifier.predict_candidates(
-                transform(opened.transformers, X)
-            )
+            X = transform(opened.transformers, X)
+            return opened.classifier.predict_candidates(X)
         if self.mode != "per_label":
             return marginal_probabilities(self.estimators_[0], X, self._raw_margins)
         if self._linear_models and not self._linear_models.stands_for(self.estimators_):
             self._linear_models = LinearModels.of(self.estimators_)
         if self._linear_models:
             return self._linear_models(X)
-        config = get_config() | {"assume_finite": True}
-
-        def column(model: Estimator) -> np.ndarray:
-            return positive_column(class_probabilities(model, X), None)
-
-        def unchecked_column(model: Estimator) -> np.ndarray:
-            with config_context(**config):
-                return column(model)
-
+        column = partial(positive_probability, X=X)
+        unchecked = config_context(**get_config() | {"assume_finite": True})(column)
         # The first model has checked X for all. Small blocks are bound by the GIL.
         first, *others = self.estimators_
         n_threads = thread_count(n_jobs) if count_rows(X) >= 1000 else 1
-        columns = [column(first), *map_threads(unchecked_column, others, n_threads)]
-        return np.array(columns).T
+        return np.array([column(first), *map_threads(unchecked, others, n_threads)]).T
 
-    def _with_constants(self, proba: Any) -> Any:
+    def _with_constants(self, proba: Matrix) -> Matrix:
         """Move the classifiers' columns to their labels, and fill in the others."""
         if self._in_order:
             return proba

@@ -13,7 +13,7 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from ..._core.training import Training
-from ..._inputs.checks import check_number, check_option
+from ..._inputs.checks import check_option
 from ..._inputs.label_matrix import label_counts
 from ..._inputs.scored import locate_scored, scored_labels
 from ..._inputs.target import Target
@@ -32,20 +32,14 @@ from .inspection import (
     is_prefit,
     seeded_clone,
     takes_label_matrix,
-    takes_sparse_labels,
 )
 from .labels import with_own_labels
-from .metadata import fit_classifier, passes_on, resample, takes, takes_weights
+from .metadata import fit_classifier, passes_on, resample, takes_argument, takes_weights
 from .steps import split_at_refusal, split_base, transformed_inputs
-from .strategies import (
-    Fitted,
-    fit_all_labels,
-    fit_multiclass,
-    fit_native,
-    fit_per_label,
-)
+from .strategies import Fitted, fit_at_once, fit_per_label
 
 Result = TypeVar("Result")
+Outcome = tuple[BaseAdapter, HeldOut | None]
 
 
 class BaseFitter:
@@ -71,8 +65,6 @@ class BaseFitter:
         self.is_prefit = is_prefit(self.estimator)
         self.is_member = is_member  # Of a stack, which will ask for signals.
         self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
-        if not isinstance(verbose, bool):
-            check_number(verbose, "verbose", integer=True)
         # A number, so that a fit's draws do not depend on the fits before it.
         self._seed = random_state
         if isinstance(random_state, np.random.RandomState):
@@ -89,21 +81,14 @@ class BaseFitter:
 
     def route(self, data: Training, is_weighted: bool) -> Training:
         """Give the transformers and the classifier their arguments of `fit`."""
-        sample_weight = data.weight if is_weighted else None
+        weight = data.weight if is_weighted else None
+        given = data.params | {"sample_weight": weight, "groups": data.groups}
         classifier, taken = self._resolve(data)[1], set()
         if self.head is not None:
-            given = data.params | {
-                "sample_weight": sample_weight,
-                "groups": data.groups,
-            }
             taken = requested_names(self.head, "fit_transform", given)
-            data = replace(
-                data, transformer_params={name: given[name] for name in taken}
-            )
-        asked = (
-            set() if self.is_prefit else requested_names(classifier, "fit", data.params)
-        )
-        params = requested_by(classifier, "fit", data.params) if asked else {}
+        offered = {} if self.is_prefit else data.params
+        asked = requested_names(classifier, "fit", offered)
+        params = requested_by(classifier, "fit", offered)
         if not np.array_equal(params.pop("sample_weight", data.weight), data.weight):
             raise TypeError(
                 "The base requests sample_weight under another name, but it always "
@@ -117,24 +102,21 @@ class BaseFitter:
                     "base requests by metadata routing."
                 )
             params[name] = data.params[name]
-        return replace(data, params=params)
+        for_steps = {name: given[name] for name in taken}
+        return replace(data, params=params, transformer_params=for_steps)
 
     def has_own(self, name: str) -> bool:
         """Tell whether a `fit` that is not ours has an argument named as ours is."""
-        inner = unwrap(self.classifier, fitted_per_label).classifier
         if self.is_prefit:
             return False
+        inner = unwrap(self.classifier, fitted_per_label).classifier
+        is_named = has_fit_parameter(inner, name)
         if passes_on(inner, name):
-            is_own = (
-                name == "exclude"
-                and inner is self.classifier
-                and overridden(inner, ["fit"])
-            )
-            return bool(is_own) and has_fit_parameter(inner, name)
-        is_requested = requested_names(self.classifier, "fit", {name: True})
-        return bool(is_requested) or has_fit_parameter(inner, name)
+            is_overridden = inner is self.classifier and overridden(inner, ["fit"])
+            return name == "exclude" and is_named and bool(is_overridden)
+        return is_named or bool(requested_names(self.classifier, "fit", {name: True}))
 
-    def _resolve(self, data: Training) -> tuple[str, Any]:
+    def _resolve(self, data: Training) -> tuple[str, Estimator]:
         """Choose the mode, and the classifier to fit in it."""
         classifier, kind = self.classifier, type(self.classifier)
         if self.is_prefit:
@@ -144,6 +126,8 @@ class BaseFitter:
             return "multiclass", classifier if kind is OneVsRestClassifier else inner
         # Per label gives these wrappers' models, with weights, safe from rare labels.
         independent = kind in (OneVsRestClassifier, MultiOutputClassifier)
+        # Metadata reaches a bare base of ours by a handover, and others as an argument.
+        takes = passes_on if issubclass(kind, ProbabilityModel) else takes_argument
         if data.unjudged and not takes(classifier, "unjudged"):
             if self.mode == "native":
                 raise ValueError(
@@ -193,7 +177,7 @@ class BaseFitter:
         return unwrap(head).transformers, replace(data, X=output, params=params)
 
     def cached(
-        self, work: Callable[..., Result], data: Training, *arguments: Any
+        self, work: Callable[..., Result], data: Training, *arguments: object
     ) -> Result:
         """Return ``work(self, data, *arguments)``, from the memory if it is there."""
         if self.memory is None or self.is_prefit:
@@ -207,9 +191,8 @@ class BaseFitter:
             data, X=contents(data.X), target=target, excluded=None, unjudged=None
         )
         excluded = data.excluded if passes_on(self.classifier, "exclude") else None
-        barred = [
-            e and (e.banned, contents(e.listed)) for e in (excluded, data.unjudged)
-        ]
+        masks = excluded, data.unjudged
+        barred = [mask and (mask.banned, contents(mask.listed)) for mask in masks]
         base = self.estimator, code, self.mode, self._seed, self.is_member
         key = work.__qualname__, base, rows, barred, arguments
         return remember(self.memory, key, lambda: work(fitter, data, *arguments))
@@ -218,18 +201,16 @@ class BaseFitter:
         """Fit the transformers once, then the classifier as its kind demands."""
         return self.fit_held_out(data, None)[0]
 
-    def fit_held_out(
-        self, data: Training, splitter: Splitter | None
-    ) -> tuple[BaseAdapter, HeldOut | None]:
+    def fit_held_out(self, data: Training, splitter: Splitter | None) -> Outcome:
         """Do `fit`, and return the held-out rows of a base that `offers_held_out`."""
         base, held_out = self.cached(BaseFitter._fit, data, splitter)
         self.note_failures(base.failed, data.target)
         return base, held_out
 
-    def _fit(
-        self, data: Training, splitter: Splitter | None
-    ) -> tuple[BaseAdapter, HeldOut | None]:
-        (mode, classifier), held_out = self._resolve(data), None
+    def _fit(self, data: Training, splitter: Splitter | None) -> Outcome:
+        if self.is_prefit:
+            return self._adapt_prefit(data), None
+        mode, classifier = self._resolve(data)
         try:
             transformers, data = self.transform(data, is_leave_one_out(splitter))
         except (TypeError, ValueError) as error:
@@ -245,37 +226,30 @@ class BaseFitter:
             other.head, other.classifier = split_at_refusal(self.head, classifier, data)
             other.mode, other.estimator = mode, other.classifier
             return other._fit(data, splitter)
-        if mode == "prefit":
-            return self._adapt_prefit(transformers, data), None
         if data.target.named_by == "base":  # They are no names of the user's for y.
             data = replace(data, target=replace(data.target, names=None))
         priors = data.priors()
+        if mode == "multiclass":
+            priors = priors / priors.sum()
         if self._must_resample(classifier, data):
             data = resample(data, self._seed)
-        final = final_classifier(classifier)
-        is_ours = isinstance(final, ProbabilityModel) and not final._is_ready_made
         if mode == "per_label":
             n_jobs = self.n_jobs
             if n_jobs is None and classifier is not self.classifier:
                 n_jobs = getattr(self.classifier, "n_jobs", None)
             fitted = fit_per_label(classifier, data, n_jobs, self.verbose)
-        elif is_ours or (mode == "native" and takes_sparse_labels(classifier)):
-            fitted, held_out = fit_all_labels(classifier, data, splitter)
-        elif mode == "native":
-            fitted = fit_native(classifier, data)
         else:
-            fitted, priors = fit_multiclass(classifier, data), priors / priors.sum()
+            fitted = fit_at_once(classifier, data, splitter)
 
         constants = (label_counts(data.target.Y, data.weight) > 0) * 1.0
         constants[fitted.failed] = priors[fitted.failed]
         base = BaseAdapter(mode, transformers, fitted, constants)
         if self.is_member:
             base._learn_signals(data)
-        return base, held_out
+        return base, fitted.held_out
 
-    def _adapt_prefit(
-        self, transformers: list[Estimator], data: Training
-    ) -> BaseAdapter:
+    def _adapt_prefit(self, data: Training) -> BaseAdapter:
+        transformers, data = self.transform(data)
         classifier, target = self.classifier, data.target
         known = scored_labels(classifier, lambda: data.X)
         columns = locate_scored(known, target)
@@ -299,9 +273,7 @@ class BaseFitter:
     def warn_of_failures(self) -> None:
         """Warn once about the labels that any of the fits so far gave up."""
         if self.failed:
-            labels = sorted(
-                self.failed, key=lambda label: (type(label).__name__, label)
-            )
+            labels = sorted(self.failed, key=lambda each: (type(each).__name__, each))
             shown = ", ".join(map(str, labels[:10])) + ", ..." * (len(labels) > 10)
             warn_caller(
                 f"The estimator could not be fitted on {len(labels)} rare label(s), "

@@ -60,10 +60,9 @@ def is_prefit(estimator: Estimator) -> bool:
 
 def input_tags(estimator: Estimator) -> InputTags | None:
     """Return what an estimator says of its input, unless it is no proper instance."""
-    has_tags = hasattr(estimator, "__sklearn_tags__") and not isinstance(
-        estimator, type
-    )
-    return get_tags(estimator).input_tags if has_tags else None
+    if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
+        return None
+    return get_tags(estimator).input_tags
 
 
 def has_candidates(estimator: Estimator) -> bool:
@@ -111,9 +110,8 @@ def takes_label_matrix(estimator: Estimator) -> bool:
         return True
     if is_multilabel_net(final):
         return True
-    if not hasattr(final, "__sklearn_tags__"):
-        return False
-    return bool(getattr(get_tags(final).classifier_tags, "multi_label", False))
+    tags = hasattr(final, "__sklearn_tags__") and get_tags(final).classifier_tags
+    return bool(tags and tags.multi_label)
 
 
 def uses_global_generator(estimator: Estimator) -> bool:
@@ -155,9 +153,7 @@ def seeded_clone(estimator: Estimator, random_state: Any) -> Estimator:
         return estimator
     if not isinstance(random_state, numbers.Integral):
         random_state = check_random_state(random_state).randint(np.iinfo(np.int32).max)
-    unset = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return estimator.set_params(**dict.fromkeys(unset, int(random_state)))
+    for name, value in estimator.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            estimator.set_params(**{name: int(random_state)})
+    return estimator

@@ -29,11 +29,7 @@ def with_own_labels(
     if isinstance(final, ProbabilityModel):
         target = final._with_own_labels(target, get_input)
     elif isinstance(final, FrozenEstimator):
-        classes = getattr(final, "classes_", None)
-        classes = classes if isinstance(classes, np.ndarray) else None
-        target = with_scored_labels(
-            target, _frozen_labels(final, classes, get_input), classes
-        )
+        target = _with_frozen_labels(final, target, get_input)
     else:
         try:
             return target.named(_parameters(final, is_native).get("label_names"))
@@ -52,19 +48,20 @@ def with_own_labels(
     return target
 
 
-def _frozen_labels(
-    classifier: Estimator, classes: np.ndarray | None, get_X: GetX
-) -> LabelAxis:
-    """Describe the columns that a frozen classifier gives for X."""
+def _with_frozen_labels(classifier: Estimator, target: Target, get_X: GetX) -> Target:
+    """Return y with the columns that a frozen classifier gives for X."""
+    classes = getattr(classifier, "classes_", None)
+    classes = classes if isinstance(classes, np.ndarray) else None
     known = scored_labels(classifier, get_X)
     if known.names is None and not isinstance(unwrap(classifier).classifier, Labelled):
         # XGBoost's classes_ are 0 and 1, however many labels it has.
         if classes is not None and classes.ndim == 1 and len(classes) > 2:
-            return LabelAxis(len(classes), None)
-        first = in_memory(select_rows(get_X(), slice(1)))
-        proba = marginal_probabilities(classifier, first)
-        return LabelAxis(np.shape(proba)[-1], None)
-    return known
+            n_columns = len(classes)
+        else:
+            first = in_memory(select_rows(get_X(), slice(1)))
+            n_columns = np.shape(marginal_probabilities(classifier, first))[-1]
+        known = LabelAxis(n_columns, None)
+    return with_scored_labels(target, known, classes)
 
 
 def give_label_names(

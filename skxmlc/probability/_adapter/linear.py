@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain
 from operator import attrgetter, is_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -36,9 +36,7 @@ def _link(model: Estimator) -> Callable | None:
 
 
 def _parameters(models: list[Estimator]) -> Iterator[np.ndarray]:
-    return chain(
-        map(attrgetter("coef_"), models), map(attrgetter("intercept_"), models)
-    )
+    return chain.from_iterable(map(attrgetter("coef_", "intercept_"), models))
 
 
 class LinearModels(NamedTuple):
@@ -55,7 +53,7 @@ class LinearModels(NamedTuple):
     link: Callable
 
     @classmethod
-    def of(cls, models: list[Any]) -> "LinearModels | None":
+    def of(cls, models: list[Estimator]) -> "LinearModels | None":
         """Join binary models, if their formula is known."""
         link, *others = set(map(_link, models))
         if link is None or others:

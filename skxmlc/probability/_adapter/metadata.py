@@ -50,27 +50,18 @@ def _members(classifier: Estimator) -> list[Estimator]:
 
 def takes_weights(estimator: Estimator) -> bool:
     """Tell whether the innermost classifier and its members take `sample_weight`."""
-    return all(
-        has_fit_parameter(layers(part)[-1], "sample_weight")
-        for part in [estimator, *_members(layers(estimator)[-1])]
-    )
+    parts = [estimator, *_members(layers(estimator)[-1])]
+    return all(has_fit_parameter(layers(part)[-1], "sample_weight") for part in parts)
 
 
 def passes_on(estimator: Estimator, name: str) -> bool:
     """Tell whether a base of ours takes some metadata, to use or hand on."""
     final = final_classifier(estimator)
-    if not isinstance(final, ProbabilityModel):
-        return False
-    return bool(get_routing_for_object(final).consumes("fit", [name]))
+    is_ours = isinstance(final, ProbabilityModel)
+    return is_ours and bool(get_routing_for_object(final).consumes("fit", [name]))
 
 
-def takes(estimator: Estimator, name: str) -> bool:
-    """Tell whether such metadata can reach a base: by a handover, or as an argument."""
-    is_direct = isinstance(estimator, ProbabilityModel)
-    return (passes_on if is_direct else _takes_argument)(estimator, name)
-
-
-def _takes_argument(estimator: Estimator, name: str) -> bool:
+def takes_argument(estimator: Estimator, name: str) -> bool:
     """Tell whether a `fit` of ours, which a subclass may shorten, has room for it."""
     if not passes_on(estimator, name):
         return False
@@ -98,9 +89,8 @@ def _request_weights(estimator: Estimator) -> str:
     *wrappers, classifier = layers(estimator)
     classifier.set_fit_request(sample_weight=_ALIAS if wrappers else True)
     for part in classifier.get_params().values():
-        if hasattr(part, "set_fit_request") and has_fit_parameter(
-            part, "sample_weight"
-        ):
+        can_ask = hasattr(part, "set_fit_request")
+        if can_ask and has_fit_parameter(part, "sample_weight"):
             part.set_fit_request(sample_weight=is_classifier(part))
     return _ALIAS if wrappers else "sample_weight"
 
@@ -111,7 +101,7 @@ def fit_classifier(estimator: Estimator, data: Training, y: Labels) -> Estimator
     weighted = bool((data.weight != 1).any())
     given = {"groups": data.groups, "exclude": data.excluded, "unjudged": data.unjudged}
     for name, value in given.items():
-        if value is not None and _takes_argument(estimator, name):
+        if value is not None and takes_argument(estimator, name):
             params.setdefault(name, value)
     cvs = (getattr(layer, "cv", None) for layer in layers(estimator))
     asked = (get_routing_for_object(cv).consumes("split", ["groups"]) for cv in cvs)

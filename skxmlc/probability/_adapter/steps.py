@@ -27,9 +27,8 @@ def split_base(estimator: Estimator) -> tuple[Pipeline | None, Estimator]:
         return None, classifier
     steps.append(("skxmlc-output", "passthrough"))
     # scikit-learn refuses transform_input without routing.
-    inputs = (
-        estimator.transform_input if get_config()["enable_metadata_routing"] else None
-    )
+    is_routed = get_config()["enable_metadata_routing"]
+    inputs = estimator.transform_input if is_routed else None
     return Pipeline(steps, memory=estimator.memory, transform_input=inputs), classifier
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
+from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.multiclass import OneVsRestClassifier
@@ -51,9 +52,10 @@ _RARE_COUNTS = (1, 2, 4, 9)
 class Fitted(NamedTuple):
     """Fitted models, the label behind each column of their output, and the failures."""
 
-    estimators: list[Any]
+    estimators: list[Estimator]
     columns: np.ndarray
     failed: np.ndarray = np.empty(0, np.intp)
+    held_out: HeldOut | None = None
 
 
 def _minority_counts(data: Training) -> np.ndarray:
@@ -63,7 +65,7 @@ def _minority_counts(data: Training) -> np.ndarray:
     return np.minimum(positives, data.judged_weight(present * 1.0) - positives)
 
 
-def _label_type(estimator: Estimator, data: Training) -> Any:
+def _label_type(estimator: Estimator, data: Training) -> DTypeLike:
     """Choose the type of y for a base. A net's loss takes floats only."""
     if data.target.dtype in (np.float32, np.float64):
         return data.target.dtype
@@ -173,39 +175,31 @@ def _fit_columns(estimator: Estimator, data: Training, labels: np.ndarray) -> Fi
     data = map_validation_labels(data, label_columns, columns, Y.dtype)
     # Others refuse a sparse y, or, like KNeighborsClassifier, return nonsense.
     keep_sparse = data.target.form != "dense" and isinstance(final, OneVsRestClassifier)
-    return Fitted(
-        [fit_classifier(estimator, data, Y if keep_sparse else Y.toarray())], columns
-    )
+    model = fit_classifier(estimator, data, Y if keep_sparse else Y.toarray())
+    return Fitted([model], columns)
 
 
-def fit_all_labels(
-    estimator: Estimator, data: Training, splitter: Splitter | None
-) -> tuple[Fitted, HeldOut | None]:
+def _fit_all(estimator: Estimator, data: Training, splitter: Splitter | None) -> Fitted:
     """Fit a base that takes the labels as they are, also those that no row has."""
     estimator, target = clone(estimator), data.target
     give_label_names(estimator, target.names, target.n_labels, is_native=True)
     is_ours = isinstance(final := final_classifier(estimator), ProbabilityModel)
     # A subclass's predict_proba may count on an array, as a dense y gives it.
-    is_dense = (
-        target.form == "dense" and is_ours and overridden(final) == "predict_proba"
-    )
-    if not (target.multiclass or is_dense):
+    wants_array = is_ours and overridden(final) == "predict_proba"
+    if not (target.multiclass or (target.form == "dense" and wants_array)):
         target = replace(target, form="sparse", dtype=np.dtype(np.int64))
     target = replace(target, named_by="label_names")
     handover = Handover(target.as_given(), replace(data, target=target), splitter)
-    with (
-        estimator._receiving(handover)
-        if is_ours and final is estimator
-        else nullcontext()
-    ):
+    is_direct = is_ours and final is estimator
+    with estimator._receiving(handover) if is_direct else nullcontext():
         fit_classifier(estimator, data, handover.y)
     columns = np.arange(target.n_labels)
     if target.multiclass:  # A subclass without label_names has its rows' classes only.
         columns = find_names(unwrap(estimator).classifier.classes_, target.classes)
-    return Fitted([estimator], columns), handover.held_out
+    return Fitted([estimator], columns, held_out=handover.held_out)
 
 
-def fit_native(estimator: Estimator, data: Training) -> Fitted:
+def _fit_native(estimator: Estimator, data: Training) -> Fitted:
     """Fit one model on the label matrix, less the labels that it cannot take."""
     final = final_classifier(estimator)
     if str(getattr(final, "class_weight", "")).startswith("balanced"):
@@ -242,9 +236,17 @@ def _fit_classes(estimator: Estimator, data: Training, classes: np.ndarray) -> F
     return Fitted([model], classes)
 
 
-def fit_multiclass(estimator: Estimator, data: Training) -> Fitted:
-    """Fit one model on 1-D classes, less those that these rows lack or it refuses."""
+def fit_at_once(
+    estimator: Estimator, data: Training, splitter: Splitter | None
+) -> Fitted:
+    """Fit one model for all labels or classes, in the way that it takes them."""
+    final, takes_all = final_classifier(estimator), takes_sparse_labels(estimator)
+    is_ours = isinstance(final, ProbabilityModel) and not final._is_ready_made
+    if is_ours or (takes_all and not data.target.multiclass):
+        return _fit_all(estimator, data, splitter)
+    if not data.target.multiclass:
+        return _fit_native(estimator, data)
+    # 1-D classes, less those that these rows lack or that the model refuses.
     counts = label_counts(data.target.Y, np.ones(len(data)))
-    at_least = 1 if takes_sparse_labels(estimator) else 2
     fit = partial(_fit_classes, estimator, data)
-    return _give_up_rare_labels(fit, counts, at_least)
+    return _give_up_rare_labels(fit, counts, at_least=1 if takes_all else 2)

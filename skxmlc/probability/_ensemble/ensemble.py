@@ -129,7 +129,6 @@ class Ensemble(CandidateClassifier):
         {fitted}
         """
         check_n_jobs(self.n_jobs)
-        self._check_verbose()
         seed = int(check_random_state(self._random_state()).randint(2**31 - 1))
         X = self._check_X(in_memory(X), reset=True)
         data = self._read_training(

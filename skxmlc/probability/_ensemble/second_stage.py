@@ -13,7 +13,7 @@ from ..._core.training import Training
 from ..._execution.blocks import Blocks
 from ..._execution.threads import map_threads, thread_count
 from ..._inputs.label_matrix import as_row_counts
-from ..._inputs.model_output import class_probabilities, positive_column
+from ..._inputs.model_output import positive_probability
 from ..._inputs.target import Target
 from ..._utils.sparse import keep_entries
 from ..._utils.types import CSR
@@ -63,7 +63,7 @@ def _score(model: Any, inputs: np.ndarray, n_jobs: int | None) -> np.ndarray:
         return model(inputs, n_jobs)
     if len(inputs) == 0:
         return np.empty(0)
-    return positive_column(class_probabilities(model, inputs), None)
+    return positive_probability(model, inputs)
 
 
 class HeldOutEvidence(NamedTuple):

@@ -118,7 +118,6 @@ class MultilabelNeighborsClassifier(CandidateClassifier):
         {fitted}
         """
         k = self._checked_n_neighbors()
-        self._check_verbose()
         if (limit := self.rows_per_feature) is not None:
             limit = check_number(limit, "rows_per_feature", 1, integer=True)
         X = self._check_X(in_memory(X), reset=True)

@@ -231,7 +231,6 @@ class LabelTreeClassifier(CandidateClassifier):
         """Fit the trees, with their corrections if a wrapper has asked for those."""
         self._search_settings()
         n_threads = thread_count(self.n_jobs)
-        self._check_verbose()
         n_trees = self._count("n_trees", 1)
         scale = check_flag(self.scale, "scale")
         max_children = self._count("max_children", 2, _MAX_CHILDREN)
