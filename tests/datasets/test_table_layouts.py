@@ -148,9 +148,32 @@ def test_quoted_cell_may_still_span_lines():
 
 def test_annif_with_bare_uris():
     text = "No label\t\nWhere?\thttp://x/Paris,_Texas gnd:4-6\nWhy?\thttp://x/a"
-    assert rows(text) == [
+    with pytest.warns(UserWarning, match="line 1: .*may be a title"):
+        found = rows(text)
+    assert found == [
         ("No label", []),
         ("Where?", ["gnd:4-6", "http://x/Paris,_Texas"]),
         ("Why?", ["http://x/a"]),
     ]
     assert rows("Source\thttp://x/\n\ntext\ttags\nWhy?\ta") == [("Why?", ["a"])]
+
+
+@pytest.mark.parametrize("format", ["auto", "annif"])
+@pytest.mark.parametrize(
+    "title", ["Tags\t\n", "Tags\t\t\n\t\t\n", '"Tags"\t""\nMay\t\n']
+)
+def test_annif_title_is_not_read_as_a_row_in_silence(title, format):
+    body = "Why?\t<a>\nHow?\t\n"
+    expected = [("Why?", ["a"]), ("How?", [])]
+    with pytest.warns(UserWarning, match="line 2: 'Tags' .*may be a title") as caught:
+        found = rows(f"# Exported\n{title}{body}", format=format)
+    assert len(caught) == 1
+    assert (found[0], found[-2:]) == (("Tags", []), expected)
+    assert rows(body, format=format) == expected
+    assert rows(f"# Tags\t\n{body}", format=format) == expected
+
+
+@pytest.mark.parametrize("title", ["Tags", "Tags\tMay 2020"])
+def test_annif_title_that_is_no_row_is_refused(title):
+    with pytest.raises(ValueError, match=r"line 1: .*[Rr]emove any title"):
+        rows(f"{title}\nWhy?\t<a>")

@@ -16,7 +16,7 @@ _BETWEEN_WORDS = re.compile(rf"[ \t\v\f]|\s(?={PREFIX})")
 
 def read_annif(source: Source, lines: Lines, quoting: bool | None) -> TaggedFile:
     """Split each line at its first tab, and undo the quoting of a spreadsheet."""
-    file = TaggedFile(source)
+    file, first_line = TaggedFile(source), 0
     for number, line in lines:
         text, *cells = split_line(line, "\t", quoting) or [""]
         tags = "\t".join(cells)
@@ -26,15 +26,23 @@ def read_annif(source: Source, lines: Lines, quoting: bool | None) -> TaggedFile
         if not cells:
             raise Place(source, number).error(
                 "there is no tab after the text. Even a row with no label needs one; "
-                "check that the file is not cut short."
+                "remove any title, and check that the file is not cut short."
             )
         if names is None:
             raise Place(source, number).error(
                 f"{excerpt(tags)} follows the first tab, but is not labels like "
-                "<a> <b> or URIs. Check that the file is not cut short. If it has "
-                "other columns or a header, set text_column and tags_column."
+                "<a> <b> or URIs. Remove any title, and check that the file is not cut "
+                "short. With other columns or a header, set text_column and "
+                "tags_column."
             )
         file.append(text, list(map(sys.intern, names)))
+        first_line = first_line or number
+    # A spreadsheet pads a title with a tab, which makes it a well-formed row.
+    if any(file.tags) and not file.tags[0]:
+        Place(source, first_line).warn(
+            f"{excerpt(file.texts[0])} is read as a row with no labels, but may be a "
+            "title. Remove it if it is, and put a labelled row first if it is not."
+        )
     return file
 
 
