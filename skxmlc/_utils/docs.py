@@ -60,7 +60,11 @@ _SECTIONS = {
         Plain text, or text compressed with gzip, bzip2, xz or zip. An open file may
         be in text or binary mode, and is left open. Load training and test files in
         one list, so that their columns agree.""",
-    "quoting": """
+    "dialect": """
+    delimiter : str, default=None
+        The character between a table's cells; " " means white space. None finds it
+        from the first lines of each file.
+
     quoting : bool, default=None
         Whether double quotes enclose a cell, as in CSV, or are ordinary text. None
         means that they do, except in a tab-separated file that is seen to leave a

@@ -9,6 +9,28 @@ from numbers import Integral
 from .._messages import TAG_COLUMNS_ADVICE, Place, Source, excerpt
 from .._spelling import as_number, compose
 
+# By role. Each string lists names of equal rank, and an earlier string wins.
+_USUAL_NAMES = {
+    "text": (
+        "text texts",
+        "title abstract body content description document question sentence",
+    ),
+    "tags": (
+        "tags labels subject_uris",
+        "tag label subjects keywords categories topics",
+    ),
+    "row": (
+        "row row_id doc_id document_id record_id sample_id query_id user_id",
+        "doc document record sample query user",
+        "id",
+    ),
+    "label": (
+        "label_id tag_id subject_id subject_uri",
+        "label tag",
+        "subject uri class category item item_id",
+    ),
+    "score": ("score", "probability proba prob confidence relevance"),
+}
 _IGNORED = re.compile(r"[\s_.#-]")
 
 _REJECTION = re.compile(
@@ -25,27 +47,21 @@ def name_key(name: str) -> str:
 
 
 class Names:
-    """The names in a header, indexed by their exact and their reduced spelling."""
+    """The names in a header, indexed by their reduced spelling."""
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.cells = cells
-        self.exact: dict[str, list[int]] = {}
+        self.positions: dict[str, list[int]] = defaultdict(list)
+        keys = {cell: name_key(cell) for cell in set(cells)}
         for position, cell in enumerate(cells):
-            self.exact.setdefault(cell, []).append(position)
-        self.reduced: dict[str, list[int]] = {}
-        for cell, positions in self.exact.items():
-            self.reduced.setdefault(name_key(cell), []).extend(positions)
+            self.positions[keys[cell]].append(position)
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column to look for: by the user's name or position, or by its usual names.
-
-    Each string in `usual` lists names of equal rank. An earlier string wins.
-    """
+    """A column to look for: by the user's name or position, or by its usual names."""
 
     role: str
-    usual: tuple[str, ...]
     given: str | int | None = None
     required: bool = True
 
@@ -68,11 +84,11 @@ class Column:
         if self.position is not None:
             return [self.position % width] if -width <= self.position < width else []
         if isinstance(self.given, str):
-            exact = names.exact.get(self.given)
-            return exact or names.reduced.get(name_key(self.given), [])
-        for group in self.usual:
+            alike = names.positions[name_key(self.given)]
+            return [i for i in alike if names.cells[i] == self.given] or alike
+        for group in _USUAL_NAMES[self.role]:
             keys = set(map(name_key, group.split()))
-            if found := [i for key in keys for i in names.reduced.get(key, [])]:
+            if found := [i for key in keys for i in names.positions[key]]:
                 return sorted(found)
         return []
 
@@ -115,10 +131,8 @@ class UnreadFields:
     harmless: set[str] = field(default_factory=set)
     per_label: bool = False
     remedy: str = ""
-
-    def __post_init__(self) -> None:
-        self._words: dict[str, set[str]] = defaultdict(set)
-        self._first_denial: dict[str, tuple[int | None, str]] = {}
+    _words: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    _first_denial: dict[str, tuple[int | None, str]] = field(default_factory=dict)
 
     def see(self, line: int | None, name: str, value: str) -> None:
         """Take note of one value."""

@@ -30,9 +30,8 @@ def split_line(line: str, delimiter: str, quoting: bool | None = None) -> list[s
     if quoting is not False and '"' in line:
         with suppress(csv.Error):
             return split_quoted([line], delimiter)
-    return [
-        cell.strip() for cell in line.split(None if delimiter == " " else delimiter)
-    ]
+    cells = line.split(None if delimiter == " " else delimiter)
+    return [cell.strip() for cell in cells]
 
 
 def split_quoted(lines: Iterable[str], delimiter: str) -> list[str]:

@@ -36,7 +36,13 @@ def vector_length(cells: Sequence[TagCell]) -> int | None:
     numbers = {name: as_number(name) for name in {n for _, row in rows for n in row}}
     lengths = {len(row) for _, row in rows}
     if lengths == {1}:
-        _check_run_together(rows[0][0], list(numbers))
+        # Cells like 0110 may be vectors with nothing between their values.
+        are_bits = all(re.fullmatch("[01]{3,}", name) for name in numbers)
+        if are_bits and len(set(map(len, numbers))) == 1 and min(numbers)[0] == "0":
+            rows[0][0].warn(
+                "is read as one tag, but may be a 0 or 1 for each label. If it is, put "
+                "spaces or commas between the digits."
+            )
         return None
     if all(row == ["0", "1"] for _, row in rows):
         rows[0][0].warn(
@@ -50,7 +56,8 @@ def vector_length(cells: Sequence[TagCell]) -> int | None:
 
     # Unlike a list of ids, a vector repeats its 0, its 1 or its mark for "absent".
     flags = {name for name, x in numbers.items() if x in (-1, 0, 1)}
-    vectors = [row for _, row in rows if len(row) > 2 and _repeats(row, flags)]
+    long_rows = (row for _, row in rows if len(row) > 2)
+    vectors = [row for row in long_rows if any(row.count(flag) > 1 for flag in flags)]
     if not (vectors and (are_shares or 2 * len(vectors) >= len(rows))):
         return None
     for cell, row in rows:
@@ -61,17 +68,3 @@ def vector_length(cells: Sequence[TagCell]) -> int | None:
                 "that no row is cut short."
             )
     return len(vectors[0])
-
-
-def _repeats(row: list[str], flags: set[str]) -> bool:
-    return sum(name in flags for name in row) > len(flags.intersection(row))
-
-
-def _check_run_together(first: TagCell, tags: list[str]) -> None:
-    """Warn of cells like ``0110``, which may be vectors with nothing between values."""
-    are_bits = all(re.fullmatch("[01]{3,}", tag) for tag in tags)
-    if are_bits and len(set(map(len, tags))) == 1 and min(tags)[0] == "0":
-        first.warn(
-            "is read as one tag, but may be a 0 or 1 for each label. If it is, put "
-            "spaces or commas between the digits."
-        )

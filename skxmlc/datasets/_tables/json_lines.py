@@ -76,14 +76,12 @@ def read_json_lines(
 
 def _parse(place: Place, line: str) -> dict:
     """Decode one line, which must be an object."""
+    problem = "it is another JSON value"
     try:
-        record = _DECODER.decode(line)
-    except (ValueError, RecursionError) as error:
-        problem = getattr(error, "msg", error)
-    else:
-        if isinstance(record, dict):
+        if isinstance(record := _DECODER.decode(line), dict):
             return record
-        problem = "it is another JSON value"
+    except (ValueError, RecursionError) as error:
+        problem = getattr(error, "msg", str(error))
     raise place.error(
         f"{excerpt(line)} is not a JSON object ({problem}). JSON Lines has one whole "
         "object per line, as pandas' to_json(orient='records', lines=True) writes. "
@@ -96,10 +94,10 @@ def _choose_keys(
 ) -> tuple[list[str], list[str]]:
     """Return the keys that have the text, and those that have the labels."""
     (text, *tags), parts = columns, []
-    if _IDS in names.exact:
+    if _IDS in names.cells:
         if tags[0].given is None:
             tags = [replace(tags[0], given=_IDS)]
-        if text.given is None and names.exact.keys() & {"text", *_PARTS} == {*_PARTS}:
+        if text.given is None and {*names.cells} & {"text", *_PARTS} == {*_PARTS}:
             parts = _PARTS
     wanted = tags if parts else [text, *tags]
     if lacking := [column for column in wanted if not column.find(names)]:
@@ -160,7 +158,13 @@ class _LabelReader:
         if isinstance(item, dict):
             key = next((key for key in _NAME_KEYS if item.get(key) is not None), "")
             name = item.get(key) if key else None
-            self._note_key(place, key)
+            if key and self._name_keys and key not in self._name_keys:
+                place.warn(
+                    f"a label is named by its {key!r} here, and others by their "
+                    f"{next(iter(self._name_keys))!r}, so one label may count as two. "
+                    "Give every label the same key."
+                )
+            self._name_keys[key] = None
             self.unread.see_object(place.line, item)
             grade = next((item[key] for key in _GRADE_KEYS if key in item), 1)
             if key and not true_names(place, [(str(name), str(grade))]):
@@ -172,12 +176,3 @@ class _LabelReader:
             )
         self.types.add(type(name))
         return fold(str(name))
-
-    def _note_key(self, place: Place, key: str) -> None:
-        if key and self._name_keys and key not in self._name_keys:
-            place.warn(
-                f"a label is named by its {key!r} here, and others by their "
-                f"{next(iter(self._name_keys))!r}, so one label may count as two. Give "
-                "every label the same key."
-            )
-        self._name_keys[key] = None

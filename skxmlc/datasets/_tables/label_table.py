@@ -18,18 +18,6 @@ from .table import Table
 # A column's name or position, or one for the true labels and one for the scores.
 _Choice = str | int | tuple[str | int | None, str | int | None] | None
 
-_ROW_NAMES = (
-    "row row_id doc_id document_id record_id sample_id query_id user_id",
-    "doc document record sample query user",
-    "id",
-)
-_LABEL_NAMES = (
-    "label_id tag_id subject_id subject_uri",
-    "label tag",
-    "subject uri class category item item_id",
-)
-_SCORE_NAMES = ("score", "probability proba prob confidence relevance")
-
 
 def load_label_table(
     source: Source | Sequence[Source | None] | None = None,
@@ -78,11 +66,7 @@ def load_label_table(
         Whether the tables have a header. If they have none, give the columns'
         positions, unless they are just the row, the label and any score, in that order.
 
-    delimiter : str, default=None
-        The character between cells; " " means white space. None finds it from the
-        first lines of each file.
-
-    {quoting}
+    {dialect}
 
     extra_rows : {"raise", "drop", "keep"}, default="raise"
         What to do with rows that have scores but are not in `source`: refuse them,
@@ -144,12 +128,10 @@ def load_label_table(
     def read(file: Source | None, is_truth: bool) -> LongTable | None:
         if file is None:
             return None
-        choices = row_column, label_column, score_column
-        row, label, score = (_choose(choice, is_truth) for choice in choices)
         columns = [
-            Column("row", _ROW_NAMES, row),
-            Column("label", _LABEL_NAMES, label),
-            Column("score", _SCORE_NAMES, score, required=not is_truth),
+            Column("row", _choose(row_column, is_truth)),
+            Column("label", _choose(label_column, is_truth)),
+            Column("score", _choose(score_column, is_truth), required=not is_truth),
         ]
         dialect = Dialect(columns, header, delimiter, quoting, free_text=False)
         return LongTable(Table(file, read_lines(file, encoding), dialect), is_truth)
@@ -162,9 +144,13 @@ def load_label_table(
         warn_of_joined(table.source, *found)
     results = []
     for truth, scored in tables:
-        rows = _shared_rows(truth, scored, extra_rows)
-        if truth and scored and (doubt := _spelling_doubt(truth, scored)):
-            Place(scored.source).warn(doubt)
+        if truth and scored:
+            _check_rows(truth, scored, extra_rows)
+            _check_spelling(truth, scored)
+        rows = dict(truth.rows) if truth else {}
+        if scored and (not truth or extra_rows == "keep"):
+            for name in scored.rows:
+                rows.setdefault(name, len(rows))
         X = scored.to_csr(rows, columns) if scored else None
         Y = truth.to_csr(rows, columns) if truth else None
         names, ids = (np.array(list(keys), dtype=object) for keys in (columns, rows))
@@ -198,32 +184,24 @@ def _pair_up(source: object, scores: object) -> tuple[list[tuple], bool]:
     return pairs, is_list
 
 
-def _shared_rows(
-    truth: LongTable | None, scored: LongTable | None, extra_rows: str
-) -> dict[str, int]:
-    """Give the rows of the result their positions."""
-    rows = dict(truth.rows) if truth else {}
-    if not scored:
-        return rows
-    extra = [name for name in scored.rows if name not in rows]
-    if not truth or extra_rows == "keep":
-        return rows | {name: row for row, name in enumerate(extra, len(rows))}
+def _check_rows(truth: LongTable, scored: LongTable, extra_rows: str) -> None:
+    """Refuse scored rows that the truth lacks, unless `extra_rows` deals with them."""
+    extra = [name for name in scored.rows if name not in truth.rows]
     is_disjoint = len(extra) == len(scored.rows)
-    if is_disjoint or (extra and extra_rows == "raise"):
+    if (extra_rows == "drop" and is_disjoint) or (extra_rows == "raise" and extra):
         cause = (
             f"row {extra[0]!r} is not among the true labels' rows, such as "
-            f"{next(iter(rows))!r} ({len(extra)} of {len(scored.rows)} scored rows are "
-            "not). Check that both files are whole and spell ids alike, leading zeros "
-            "included."
+            f"{next(iter(truth.rows))!r} ({len(extra)} of {len(scored.rows)} scored "
+            "rows are not). Check that both files are whole and spell ids alike, "
+            "leading zeros included."
         )
         if not is_disjoint:
             cause += " If so, pass extra_rows='drop' or 'keep'."
         raise Place(scored.source, scored.row_lines[scored.rows[extra[0]]]).error(cause)
-    return rows
 
 
-def _spelling_doubt(truth: LongTable, scored: LongTable) -> str | None:
-    """Say why the two files seem to spell label ids differently, if they do."""
+def _check_spelling(truth: LongTable, scored: LongTable) -> None:
+    """Warn if the two files seem to spell label ids differently."""
 
     def as_number(name: str) -> str:
         return name.removesuffix(".0").lstrip("0")
@@ -232,13 +210,12 @@ def _spelling_doubt(truth: LongTable, scored: LongTable) -> str | None:
     never_true = [name for name in scored.labels if name not in truth.labels]
     for name in never_true:
         if twin := unscored.get(as_number(name)):
-            return (
+            return Place(scored.source).warn(
                 f"the scored label {name!r} and the true label {twin!r} count as "
                 "different, because ids are strings. Were ids saved as numbers?"
             )
     if len(never_true) == len(scored.labels):
-        return (
+        Place(scored.source).warn(
             f"no scored label, such as {never_true[0]!r}, is among the true labels, "
             f"such as {next(iter(truth.labels))!r}. Do the files use the same ids?"
         )
-    return None

@@ -134,10 +134,7 @@ class Layout:
         def width(index: int, delimiter: str) -> int:
             return len(dialect.split(self._lines[index], delimiter))
 
-        groups = (
-            dialect.delimiters if dialect.delimiter else ["\t", *dialect.delimiters]
-        )
-        for group in groups:
+        for group in [dialect.delimiter or "\t", *dialect.delimiters]:
             fitting = [d for d in group if least <= width(filled[0], d) <= most]
             steady = [d for d in fitting if len({width(i, d) for i in filled}) == 1]
             if len(fitting := steady or fitting) == 1:
@@ -180,19 +177,16 @@ class Layout:
         names = Names([f"column {i}" for i in range(width)])
         taken = locate(place, names, [c for c in columns if c.position is not None])
         left = sorted(set(range(width)).difference(taken))
-        others = [column for column in columns if column.position is None]
-        if any(column.required for column in others):
+        others = [i for i, column in enumerate(columns) if column.position is None]
+        if any(columns[i].required for i in others):
             if len(left) > len(others):
                 raise self._needs_positions(place)
-            spare = iter(left)
-            columns = [
-                replace(c, given=next(spare, None)) if c.position is None else c
-                for c in columns
-            ]
+            for i, position in zip(others, left, strict=False):
+                taken.insert(i, position)
         elif others and left and re.fullmatch(r"-?\d", self.cells[left[-1]]):
             place.warn(
                 f"every line counts as a true label, but column {left[-1]} may say "
                 f"whether it is one. If so, pass score_column={left[-1]}, or beside a "
                 f"file of scores the pair score_column=({left[-1]}, None)."
             )
-        return locate(place, names, [c for c in columns if c.position is not None])
+        return taken

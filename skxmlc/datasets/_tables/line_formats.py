@@ -48,11 +48,10 @@ def read_annif(source: Source, lines: Lines, quoting: bool | None) -> TaggedFile
 
 def read_fasttext(source: Source, lines: Lines) -> TaggedFile:
     """Split each line into its text and its labels."""
-    file = TaggedFile(source)
-    last_text, last_line, has_warned = "", 0, False
-    for number, line in lines:
-        if PREFIX not in line and not has_content(line):
-            continue
+    file, has_warned = TaggedFile(source), False
+    rows = (item for item in lines if PREFIX in item[1] or has_content(item[1]))
+    number, line = 0, ""
+    for number, line in rows:
         words, names = [], []
         # Python's own split is quicker, and the same on printable text.
         for token in line.split() if line.isprintable() else _BETWEEN_WORDS.split(line):
@@ -67,13 +66,12 @@ def read_fasttext(source: Source, lines: Lines) -> TaggedFile:
                 "leaves the row no text. Put an ordinary space after each label."
             )
             has_warned = True
-        last_text, last_line = line, number
 
     # Underscores alone are ordinary text, such as a gap to fill in.
-    last_word = "".join(last_text.split()[-1:])
+    last_word = "".join(line.split()[-1:])
     if PREFIX.startswith(last_word) and last_word.strip("_"):
         cause = f"the file is cut short at {last_word!r}. Download or copy it again."
-        raise Place(source, last_line).error(cause)
+        raise Place(source, number).error(cause)
     return file
 
 

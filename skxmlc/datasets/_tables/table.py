@@ -26,77 +26,72 @@ class Table:
         if not (head := list(islice(lines, HEADER_WINDOW))):
             raise Place(source).error(NO_ROWS)
         layout = Layout(source, head, dialect)
-        self.names: list[str] = []
-        self.other_columns: dict[str, int] = {}
+        header = dict(enumerate(layout.cells if dialect.header else []))
+        self.names = [header.pop(i) for i in layout.positions if i in header]
+        self.other_columns = {name: i for i, name in header.items()}
         if dialect.header:
-            self.names = [layout.cells[i] for i in layout.positions]
-            others = (i for i in range(len(layout.cells)) if i not in layout.positions)
-            self.other_columns = {layout.cells[i]: i for i in others}
             head = head[layout.start + 1 :]
         self.source, self._lines = source, chain(head, lines)
         self._positions, self._width = layout.positions, len(layout.cells)
         self._delimiter, self._quoting = layout.delimiter, dialect.quoting
         self._free_text = dialect.free_text
         self._warned: set[str] = set()
+        self._number = 0  # Of the first line of the row that is being read.
 
     def rows(self, unread: UnreadFields) -> Iterator[tuple[int, list[str]]]:
         """Yield the rows, and let `unread` judge their other cells."""
         keys, is_empty = list(map(name_key, self.names)), True
         watched = self.other_columns
         while item := next(self._lines, None):
-            number, line = item
-            if is_comment(line) and not self._is_row_after_all(number, line):
+            self._number, line = item
+            if is_comment(line) and not self._is_row_after_all(line):
                 continue
             if self._quoting is False or '"' not in line:
                 cells = split_line(line, self._delimiter, quoting=False)
             else:
-                cells = self._read_quoted(number, line)
+                cells = self._read_quoted(line)
             if not any(cells):
                 continue
             if len(cells) != self._width:
-                remedy = (
-                    "Check that the file is not cut short."
-                    if len(cells) < self._width
-                    else f"Put quotes around a cell that has {self._delimiter!r} in it."
-                )
+                remedy = f"Put quotes around a cell that has {self._delimiter!r} in it."
+                if len(cells) < self._width:
+                    remedy = "Check that the file is not cut short."
                 cause = f"expected {self._width} cells, found {len(cells)}. {remedy}"
-                raise Place(self.source, number).error(cause)
+                raise Place(self.source, self._number).error(cause)
             row = [cells[i] for i in self._positions]
             if keys and name_key(row[1]) == keys[1] and [*map(name_key, row)] == keys:
                 continue
             if watched:
                 watched = {n: i for n, i in watched.items() if n not in unread.harmless}
                 for name, i in watched.items():
-                    unread.see(number, name, cells[i])
+                    unread.see(self._number, name, cells[i])
             is_empty = False
-            yield number, row
+            yield self._number, row
         if is_empty:
             cause = "there are no rows below the header. Is it cut short?"
             raise Place(self.source).error(cause)
         unread.warn()
 
-    def _warn_once(self, line: int, cause: str) -> None:
+    def _warn_once(self, cause: str) -> None:
         if cause not in self._warned:
             self._warned.add(cause)
-            Place(self.source, line).warn(cause)
+            Place(self.source, self._number).warn(cause)
 
-    def _is_row_after_all(self, number: int, line: str) -> bool:
+    def _is_row_after_all(self, line: str) -> bool:
         """Tell whether a line that starts like a comment has the cells of a row."""
         cells = split_line(line, self._delimiter, self._quoting)
-        if not self._free_text or len(cells) != self._width:
-            return False
-        cause = (
-            "this line starts like a comment but has the cells of a row, so it and "
-            "any like it are read as rows. Delete it, or quote its cells."
-        )
-        self._warn_once(number, cause)
-        return True
+        if is_row := self._free_text and len(cells) == self._width:
+            self._warn_once(
+                "this line starts like a comment but has the cells of a row, so it and "
+                "any like it are read as rows. Delete it, or quote its cells."
+            )
+        return is_row
 
     def _is_whole_row(self, line: str) -> bool:
         """Tell whether a line would be a row if quotes meant nothing."""
         return len(split_line(line, self._delimiter, quoting=False)) == self._width
 
-    def _read_quoted(self, number: int, line: str) -> list[str]:
+    def _read_quoted(self, line: str) -> list[str]:
         """Split a row that has a quote, which may or may not be CSV's quoting."""
         following: list[tuple[int, str]] = []
 
@@ -114,8 +109,8 @@ class Table:
             if may_be_text and not following and "end of data" not in str(error):
                 return split_line(line, "\t", quoting=False)  # As in: "Dune" reviewed
             if may_be_text and self._is_whole_row(line):
-                return self._stop_quoting(number, line, following)
-            raise Place(self.source, number).error(
+                return self._stop_quoting(line, following)
+            raise Place(self.source, self._number).error(
                 f"a quoted cell is not closed properly ({error}). Double any quote "
                 "inside a cell, and check that the file is not cut short. If quotes "
                 "are ordinary text in this file, pass quoting=False."
@@ -124,36 +119,30 @@ class Table:
         if self._quoting or not self._is_whole_row(line):
             return cells
         if may_be_text and any(cells) and len(cells) != self._width:
-            return self._stop_quoting(number, line, following)
-        others = [text for _, text in following if text.strip()]
+            return self._stop_quoting(line, following)
+        if not (others := [text for _, text in following if text.strip()]):
+            return cells
         are_rows = list(map(self._is_whole_row, others))
-        if may_be_text:
-            # A line that starts with a tab may be indented code inside the cell.
-            if others and all(are_rows) and all(text[0] != "\t" for text in others):
-                return self._stop_quoting(number, line, following)
-            is_doubtful = any(are_rows)
-        else:
-            # A comma in running text has a space after it.
-            is_prose = f"{self._delimiter} " in "".join([line, *others])
-            is_doubtful = bool(others) and all(are_rows) and not is_prose
+        # A line that starts with a tab may be indented code inside the cell.
+        if may_be_text and all(are_rows) and all(text[0] != "\t" for text in others):
+            return self._stop_quoting(line, following)
+        # A comma in running text has a space after it.
+        is_prose = f"{self._delimiter} " in "".join([line, *others])
+        is_doubtful = any(are_rows) if may_be_text else all(are_rows) and not is_prose
         if is_doubtful:
-            cause = (
+            self._warn_once(
                 "a quoted cell spans several lines and is read as one cell, but each "
                 "of them could be a row. Pass quoting=False if they are rows, and "
                 "quoting=True if they are not."
             )
-            self._warn_once(number, cause)
         return cells
 
-    def _stop_quoting(
-        self, number: int, line: str, following: list[tuple[int, str]]
-    ) -> list[str]:
+    def _stop_quoting(self, line: str, following: list[tuple[int, str]]) -> list[str]:
         """Read quotes as text from this line on, and put back the lines after it."""
-        cause = (
+        self._warn_once(
             "a cell opens a quote that it does not close, so from here on quotes are "
             "read as ordinary text, and each line as one row. Pass quoting=False to "
             "confirm this, or quoting=True if quoted cells may span tabs and lines."
         )
-        self._warn_once(number, cause)
         self._quoting, self._lines = False, chain(following, self._lines)
         return split_line(line, "\t", quoting=False)

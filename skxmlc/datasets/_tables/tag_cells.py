@@ -47,8 +47,11 @@ def split_cells(cells: Sequence[TagCell], separator: str | None) -> None:
         return _split_by_guess(filled)
     # A given separator makes brackets ordinary characters, unless all cells are lists
     # that it would tear apart.
-    if separator.strip() in ("", ",") and _are_all_lists(filled):
-        filled = _read_lists(filled)
+    if separator.strip() in ("", ","):
+        texts = [cell.text for cell in filled if cell.text not in _MISSING]
+        are_lists = all(parse_list(text) is not None for text in texts)
+        if are_lists and any(re.search(r"""[\s,'"]""", text) for text in texts):
+            filled = _read_lists(filled)
     for cell in filled:
         cell.names = _split_at(cell.text, separator)
     _check_brackets(filled)
@@ -58,12 +61,6 @@ def _split_at(text: str, separator: str) -> list[str]:
     """Split at a separator, for which a space means any white space that may break."""
     parts = _WORD.findall(text) if separator == " " else text.split(separator)
     return [name for name in map(fold, parts) if name]
-
-
-def _are_all_lists(cells: list[TagCell]) -> bool:
-    texts = [cell.text for cell in cells if cell.text not in _MISSING]
-    is_list = (parse_list(text) is not None for text in texts)
-    return all(is_list) and any(re.search(r"""[\s,'"]""", text) for text in texts)
 
 
 def _read_lists(cells: list[TagCell]) -> list[TagCell]:
@@ -107,18 +104,13 @@ def _read_lists(cells: list[TagCell]) -> list[TagCell]:
 def _split_by_guess(cells: list[TagCell]) -> None:
     """Split each cell by its own marks, or else at the separator that the cells use."""
     left = _read_lists(cells)
-    with_uris, plain, listed = [], [], []
     for cell in left:
-        if uris := web_uris(cell.text):
-            cell.names = uris
-            with_uris.append(cell)
-        elif cell.is_plain:
-            plain.append(cell)
-        else:
-            listed.append(cell)
+        cell.names = web_uris(cell.text)
+    plain = [cell for cell in left if not cell.names and cell.is_plain]
+    listed = [cell for cell in left if not cell.names and not cell.is_plain]
 
     separator = _guess_separator(plain)
-    plain += _uris_to_split(with_uris, plain, separator)
+    plain += _uris_to_split(left, separator)
     marks = (mark for mark in ",;|" if any(mark in cell.text for cell in listed))
     for group, mark in (listed, next(marks, separator)), (plain, separator):
         if mark == " ":
@@ -167,20 +159,14 @@ def _check_joined(cells: list[TagCell]) -> None:
             )
 
 
-def _uris_to_split(
-    with_uris: list[TagCell], plain: list[TagCell], separator: str
-) -> list[TagCell]:
+def _uris_to_split(cells: list[TagCell], separator: str) -> list[TagCell]:
     """Return the cells like ``http://x/a,tea``, in which other tags follow a URI.
 
     That is considered only in a file that has other tags than URIs.
     """
-    mixed_files = {id(cell.source) for cell in plain}
-    doubtful = [
-        cell
-        for cell in with_uris
-        if id(cell.source) in mixed_files
-        and re.search("[,;]", "".join(cell.names or ()))
-    ]
+    mixed_files = {id(c.source) for c in cells if c.is_plain and not c.names}
+    mixed = (cell for cell in cells if id(cell.source) in mixed_files)
+    doubtful = [c for c in mixed if c.names and re.search("[,;]", "".join(c.names))]
     if doubtful:
         action = "is read as URIs" if separator == " " else f"is split at {separator!r}"
         doubtful[0].warn(

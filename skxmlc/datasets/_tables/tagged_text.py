@@ -22,14 +22,6 @@ from .tag_cells import TagCell
 from .vocabulary import TaggedFile, align_labels
 
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*(\{|$))')
-_TEXT_NAMES = (
-    "text texts",
-    "title abstract body content description document question sentence",
-)
-_TAGS_NAMES = (
-    "tags labels subject_uris",
-    "tag label subjects keywords categories topics",
-)
 
 
 def load_tagged_text(
@@ -87,10 +79,7 @@ def load_tagged_text(
         Whether a table has a header. If it has none, give the columns' positions,
         unless there are just two columns with the text in the first.
 
-    delimiter : str, default=None
-        The character between a table's cells. None finds it from the first lines.
-
-    {quoting}
+    {dialect}
 
     {reading}
 
@@ -157,7 +146,8 @@ def load_tagged_text(
         raise ValueError(
             f"tag_separator must be a non-empty string or None, got {tag_separator!r}."
         )
-    columns, are_indicators = _columns(text_column, tags_column)
+    tags, are_indicators = _tag_columns(tags_column)
+    columns = [Column("text", text_column), *tags]
     dialect = Dialect(columns, header, delimiter, quoting)
     options = text_column, tags_column, tag_separator, delimiter
     has_columns = not header or any(option is not None for option in options)
@@ -179,10 +169,8 @@ def load_tagged_text(
             return read_annif(item, lines, dialect.quoting)
         if found == "jsonl":
             return read_json_lines(item, lines, columns, are_indicators)
-        table = Table(item, lines, dialect)
-        if are_indicators:
-            return _read_indicators(item, table, columns[1:])
-        return _read_tag_cells(item, table, columns)
+        read_table = _read_indicators if are_indicators else _read_tag_cells
+        return read_table(item, Table(item, lines, dialect), columns)
 
     files = list(map(read, sources))
     targets, names = align_labels(files, tag_separator)
@@ -193,10 +181,8 @@ def load_tagged_text(
     return results if is_list else results[0]
 
 
-def _columns(
-    text_column: str | int | None, tags_column: Any
-) -> tuple[list[Column], bool]:
-    """Return the columns to look for, and whether each label has one of its own."""
+def _tag_columns(tags_column: Any) -> tuple[list[Column], bool]:
+    """Return the columns with the tags, and whether each label has one of its own."""
     is_name = isinstance(tags_column, str | bytes)
     are_indicators = isinstance(tags_column, Iterable) and not is_name
     tags = list(tags_column) if are_indicators else [tags_column]
@@ -205,13 +191,12 @@ def _columns(
             "A list in tags_column must have the name or position of each label's "
             f"column; got {tags_column!r}."
         )
-    columns = [Column("tags", _TAGS_NAMES, tag) for tag in tags]
-    return [Column("text", _TEXT_NAMES, text_column), *columns], are_indicators
+    return [Column("tags", tag) for tag in tags], are_indicators
 
 
 def _recognise(lines: Lines, dialect: Dialect, has_columns: bool) -> str:
     """Return the format of the first line that shows one."""
-    filled = []
+    fallback, has_uris = "", False
     for number, line in lines:
         if not has_content(line):
             continue
@@ -222,31 +207,26 @@ def _recognise(lines: Lines, dialect: Dialect, has_columns: bool) -> str:
             return "jsonl"
         if line.lstrip().startswith(PREFIX):
             return "fasttext"
-        if "<" in (tags := _after_tab(line)) and marked_tags(tags):
+        tags = " ".join(split_line(line, "\t")[1:])
+        if "<" in tags and marked_tags(tags):
             return "annif"
         if PREFIX in line:
             return "fasttext"
         if number <= HEADER_WINDOW and dialect.header_delimiter(line):
             return "csv"
-        filled.append(line)
-
-    # The title of a table could show these signs too, so they count last.
-    if any(marked_tags(_after_tab(line)) for line in filled):
-        return "annif"
-    return "jsonl" if filled and _JSON_START.match(filled[0]) else "csv"
-
-
-def _after_tab(line: str) -> str:
-    return " ".join(split_line(line, "\t")[1:])
+        # The title of a table could show these signs too, so they count last.
+        has_uris = has_uris or bool(marked_tags(tags))
+        fallback = fallback or ("jsonl" if _JSON_START.match(line) else "csv")
+    return "annif" if has_uris else fallback or "csv"
 
 
 def _read_indicators(source: Source, table: Table, columns: list[Column]) -> TaggedFile:
-    """Read a table that has a text, and a 0/1 column for each of `columns`."""
+    """Read a table that has a text, and a 0/1 column for each label."""
     # A name as the user spells it is the same for all files, unlike a header's.
-    found = table.names[1:] or map(str, range(len(columns)))
+    found = table.names[1:] or map(str, range(len(columns) - 1))
     labels = [
         fold(column.given if isinstance(column.given, str) else name)
-        for column, name in zip(columns, found, strict=True)
+        for column, name in zip(columns[1:], found, strict=True)
     ]
     if len(set(labels)) < len(labels) or not all(labels):
         cause = "each column in tags_column needs a name of its own in the header."

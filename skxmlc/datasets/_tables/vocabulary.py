@@ -69,13 +69,10 @@ def align_labels(
         composed |= {spelling: compose(spelling) for spelling in spellings}
 
     names = list(dict.fromkeys(composed.values()))
-    if _are_integer_ids(files, names):
-        names.sort(key=int)
-        target_names = np.array(list(map(int, names)), dtype=np.int64)
-    else:
-        if not all(file.declared for file in files):
-            names.sort()
-        target_names = np.array(names, dtype=object)
+    are_ids = _are_integer_ids(files, names)
+    if are_ids or not all(file.declared for file in files):
+        names.sort(key=int if are_ids else None)
+    target_names = np.array(names, dtype=np.int64 if are_ids else object)
     column_of = {name: column for column, name in enumerate(names)}
     columns = {spelling: column_of[name] for spelling, name in composed.items()}
     return [_to_csr(file.rows(), columns, len(names)) for file in files], target_names
