@@ -100,15 +100,22 @@ def test_micro_f1_reaches_the_best_single_threshold(metric, smoothing):
     assert model.score(eta, Y) == pytest.approx(reached)
 
 
-@pytest.mark.parametrize("p", [-2, -1, 0, 0.5])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_concave_power_mean_reaches_scipys_optimum(seed, p):
+@pytest.mark.parametrize(
+    ("seed", "p", "max_iter"),
+    [
+        *[(seed, p, 400) for seed in range(3) for p in (-2, -1, 0, 0.5)],
+        # These keep gaining to the end, and so mix thousands of rules.
+        *[(seed, p, 3000) for seed, p in [(2, -2), (2, 0), (1, 0.5)]],
+    ],
+)
+def test_a_concave_power_mean_reaches_scipys_optimum(seed, p, max_iter):
     eta, formula = random_eta(seed), power_mean("recall", p)
     metric = PowerMean("recall", p)
-    # Where the steps zigzag, the error is up to 0.03 / max_iter.
-    result = frank_wolfe(eta, None, k=2, metric=metric, max_iter=400, tol=0)
+    result = frank_wolfe(eta, None, k=2, metric=metric, max_iter=max_iter, tol=0)
     reached = objective(formula, eta, inclusion(result.mixture, eta, 2))
-    assert reached == pytest.approx(best_randomised(formula, eta, 2), abs=1e-4)
+    # Where the steps zigzag, the error falls as 1 / max_iter.
+    best = best_randomised(formula, eta, 2)
+    assert reached == pytest.approx(best, abs=0.04 / max_iter)
     assert result.objective_history[-1] == pytest.approx(reached)
 
 
