@@ -5,18 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import boxcox
 
 from .._inputs.checks import check_number, check_option, check_vector
 from ._objective import EPSILON, Function, Objective, Rates
-from ._per_label import (
-    BalancedAccuracy,
-    FBeta,
-    GMean,
-    HMean,
-    Jaccard,
-    Precision,
-    Recall,
-)
+from ._per_label import RATIOS
 
 # Whatever a `metric` parameter takes.
 MetricLike: TypeAlias = str | Objective | Callable[..., ArrayLike]
@@ -176,6 +169,11 @@ class PowerMean(_Built):
         is_flat = check_number(self.p, "p") <= 0
         return np.maximum(self._values(rates), _LEAST_VALUE * is_flat)
 
+    def _powers(self, *rates: Rates) -> np.ndarray:
+        """Return values per label whose mean rises and falls with this one."""
+        # (values**p - 1) / p, which rises for every p and is the logarithm at 0.
+        return boxcox(self._searched_values(np.array(rates)), self.p)
+
     def _mean(self, values: np.ndarray) -> float:
         p = check_number(self.p, "p")
         if not (values.all() if p <= 0 else values.any()):
@@ -208,16 +206,7 @@ class PowerMean(_Built):
         return False
 
 
-NAMED: dict[str, Callable[[], Objective]] = {
-    "precision": Precision,
-    "recall": Recall,
-    "f1": FBeta,
-    "jaccard": Jaccard,
-    "balanced_accuracy": BalancedAccuracy,
-    "gmean": GMean,
-    "hmean": HMean,
-    "micro_f1": lambda: Micro("f1"),
-}
+NAMED: dict[str, Callable[[], Objective]] = {**RATIOS, "micro_f1": lambda: Micro("f1")}
 
 
 def get_objective(metric: MetricLike) -> Objective:

@@ -11,6 +11,8 @@ from ..persistence import Saveable
 
 # One of tp, fp, fn and tn, for each label.
 Rates: TypeAlias = np.ndarray
+# One value per label, or one number for all.
+Values: TypeAlias = np.ndarray | float
 
 # Added to every rate before differentiating: G-mean's slope is infinite at tp = 0.
 EPSILON = 1e-9
@@ -37,9 +39,7 @@ class Objective(Saveable, BaseEstimator, ABC):
     """
 
     @abstractmethod
-    def __call__(
-        self, tp: Rates, fp: Rates, fn: Rates, tn: Rates
-    ) -> np.ndarray | float:
+    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> Values:
         """Return one value per label, or one number."""
 
     def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
@@ -152,9 +152,7 @@ class Function(Objective):
     def __init__(self, function: Callable) -> None:
         self.function = function
 
-    def __call__(
-        self, tp: Rates, fp: Rates, fn: Rates, tn: Rates
-    ) -> np.ndarray | float:
+    def __call__(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> Values:
         """Return one value per label, or one number."""
         point = np.array([tp, fp, fn, tn], dtype=np.float64)
         on_boundary = (point == 0).any(axis=0)

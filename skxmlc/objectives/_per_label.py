@@ -29,8 +29,7 @@ class HitRatio(_Separable):
     def __call__(
         self, tp: Rates, fp: Rates, fn: Rates, tn: Rates, zero_division: float = 0.0
     ) -> np.ndarray:
-        u, v = self._costs()
-        return formulas.hit_ratio(tp, fp, fn, u, v, zero_division)
+        return formulas.hit_ratio(tp, fp, fn, *self._costs(), zero_division)
 
     def gradient(self, tp: Rates, fp: Rates, fn: Rates, tn: Rates) -> np.ndarray:
         """Return the derivatives by `tp`, `fp`, `fn` and `tn`, stacked."""
@@ -186,6 +185,15 @@ class HMean(_MeanOfRates):
 
 # The objectives that divide, and so take `zero_division`.
 Ratio: TypeAlias = HitRatio | _MeanOfRates
+RATIOS: dict[str, Callable[[], Ratio]] = {
+    "precision": Precision,
+    "recall": Recall,
+    "f1": FBeta,
+    "jaccard": Jaccard,
+    "balanced_accuracy": BalancedAccuracy,
+    "gmean": GMean,
+    "hmean": HMean,
+}
 
 
 class LinearGain(_Separable):

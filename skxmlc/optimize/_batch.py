@@ -1,6 +1,5 @@
 """Expected test utility: choosing labels for all rows of a known batch together."""
 
-import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,18 +12,20 @@ from .._core.decision import Decision, is_at_most, linear_rule, optimal_rule
 from .._core.exclusion import read_scores, without_excluded
 from .._core.ranking import Ranking, expected_counts
 from .._inputs.checks import check_k, check_number, check_option, check_probabilities
-from .._kernels.ascent import COVERAGE, LabelCounts, Terms, confusion
+from .._kernels.ascent import COVERAGE, Formula, LabelCounts, Terms, confusion
 from .._kernels.rows import Rows
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
 from .._utils.docs import documented_like
+from .._utils.feedback import warn_caller
 from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..objectives import Micro, Objective, get_objective
 from ..objectives._combined import NAMED, MetricLike
 from ..objectives._constraints import Constraints
 from ._ascent import Stopping
-from ._batch_sweeps import CompiledSweeps, NumPySweeps, Slots, sweeps_for
+from ._batch_sweeps import Sweeps, compiled, unweighted
 from ._bounds import read_constraints
 from ._caps import assign, fill, read_caps
+from ._frank_wolfe import frank_wolfe
 from ._mixture import Mixture
 from ._utility import Utility, check_finite
 
@@ -33,7 +34,7 @@ _COVERAGE = "label_coverage"
 _ROUNDING = 1e-14
 
 
-@documented_like(Mixture.predict)
+@documented_like(Mixture.predict, frank_wolfe)
 def predict_batch(
     proba: MatrixLike,
     *,
@@ -69,8 +70,6 @@ def predict_batch(
         Your own is called per row and pass, on all labels, and is much slower; so is
         ``PowerMean``, which needs ``macro_weight=1``. ``Micro`` is solved exactly. Any
         other metric that ties the labels together is refused.
-    macro_weight : float, default=1.0
-        The share of `metric` in the objective; the rest is precision@k.
     budget : {"exact", "at_most"}, default="exact"
         "exact" fills a row that stores fewer than k entries with the labels whose
         probabilities have the largest sums over the batch. "at_most" fills nothing,
@@ -127,11 +126,10 @@ def predict_batch(
         if not at_most:
             fill(best.labels.reshape(n_rows, -1), best.credit, caps, search.decision)
     if not best.converged:
-        warnings.warn(
+        warn_caller(
             f"predict_batch was still gaining after max_iter={max_iter} passes. Raise "
             "max_iter or tol.",
             ConvergenceWarning,
-            stacklevel=2,
         )
     slots = Ranking(best.labels, best.labels, search.slot_start)
     chosen = slots.kept(best.labels >= 0).indicator(n_labels, np.int64)
@@ -146,7 +144,7 @@ class _Result(NamedTuple):
 
 
 class _Search:
-    """A batch and its objective. Arrays over slots are flat, as in `Slots`."""
+    """A batch and its objective. Arrays over slots are flat, as in `Sweeps`."""
 
     def __init__(
         self, proba: Matrix, decision: Decision, metric: MetricLike, macro_weight: float
@@ -162,21 +160,22 @@ class _Search:
         hits, count, value = np.zeros((3, n_labels))
         self.tally = LabelCounts(hits, count, value, positives, float(n_rows))
 
-        self.sweeps: CompiledSweeps | NumPySweeps
         self.pooled: Objective | None = None
         self.utility: Utility | None = None
         self.caps = np.empty(0)
+        formula: Formula | Objective
         weight = np.ones(n_labels)
         if isinstance(metric, str):
             check_option(metric, "metric", [*NAMED, _COVERAGE])
         if metric == _COVERAGE:
-            self.sweeps = CompiledSweeps(self.tally, COVERAGE)
+            formula = compiled(COVERAGE, n_labels)
         else:
             self.utility = utility = Utility(metric, macro_weight, k, n_labels)
             if type(utility.objective) is Micro:
-                self.pooled = get_objective(utility.objective.metric)
+                formula = self.pooled = get_objective(utility.objective.metric)
             else:
-                self.sweeps, weight = sweeps_for(utility, self.tally)
+                formula, weight = unweighted(utility, n_rows)
+        self.sweeps = Sweeps(self.rows, self.slot_start, formula, self.tally)
         self.weight = weight * macro_weight / n_labels
         self.hit_worth = (1 - macro_weight) / (k * n_rows)
 
@@ -216,10 +215,8 @@ class _Search:
             positives, rules = self.tally.positives, []
             for share in 0.3, 0.6:
                 hits, count = share * positives, share * (positives + n_rows) / 2
-                counts = confusion(hits, count, positives, n_rows)
-                rules.append(
-                    optimal_rule(self.utility.gradient(np.divide(counts, n_rows)))
-                )
+                gain = self.utility.gradient(self.sweeps.rates(hits, count))
+                rules.append(optimal_rule(gain))
             rule = rules[0] if np.allclose(rules[0], rules[1], 1e-4, 0) else rule
         decision = replace(self.decision, coef=rule)
         return assign(self.proba, decision, caps, self.slot_start, can_fill)
@@ -231,17 +228,15 @@ class _Search:
         if self.pooled is not None:
             return self._best_cut(positions, self.pooled)
         labels, credit = self._look_up(positions)
-        self.tally.hits[:] = self.tally.n_predicted[:] = 0
         self.sweeps.count_in(labels[labels >= 0], credit[labels >= 0])
         may_be_short = self.at_most or len(self.caps)
         has_choice = np.flatnonzero(self.sizes > (0 if may_be_short else self.k))
-        slots = Slots(positions, self.slot_start)
         for _ in range(stopping.max_iter):
             scale = np.abs(self.weight * self.tally.value).max() + self.hit_worth
             margin = _ROUNDING * scale
             terms = Terms(self.weight, self.hit_worth, self.at_most, margin, self.caps)
             order = rng.permutation(has_choice)
-            moved, gain = self.sweeps.run(self.rows, order, slots, terms)
+            moved, gain = self.sweeps.run(order, positions, terms)
             if converged := not moved or abs(gain) < stopping.tol:
                 break
         labels, credit = self._look_up(positions)

@@ -1,10 +1,9 @@
 """One pass of block ascent: compiled for built-in metrics, and in NumPy for others."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import boxcox
 
 from .. import objectives
 from .._core.decision import optimal_rule
@@ -26,67 +25,59 @@ _KINDS: dict[type, int] = {
 }
 
 
-class Slots(NamedTuple):
-    """The labels that each row holds, as positions among its stored entries.
+def compiled(
+    kind: int, n_labels: int, u: ArrayLike = 0.0, v: ArrayLike = 0.0
+) -> Formula:
+    """Lay out a built-in metric for the kernels."""
+    return Formula(kind, *(read_only(np.full(n_labels, x), np.float64) for x in (u, v)))
+
+
+@dataclass(frozen=True)
+class Sweeps:
+    """Revises the labels that each row holds, as positions among its stored entries.
 
     Row i has the slots ``positions[starts[i]:starts[i + 1]]``. An empty slot
     holds -1, and comes after the full ones.
+
+    A `Formula` runs in a kernel, at a cost in proportion to the rows' candidates. An
+    objective is called for each row, on all labels: it may tell them by position.
     """
 
-    positions: np.ndarray
+    rows: Rows
     starts: np.ndarray
-
-
-class CompiledSweeps:
-    """Visits rows in a kernel, at a cost in proportion to their candidates."""
-
-    def __init__(
-        self, tally: LabelCounts, kind: int, u: ArrayLike = 0.0, v: ArrayLike = 0.0
-    ) -> None:
-        u, v = (read_only(np.full(len(tally.value), x), np.float64) for x in (u, v))
-        self.tally, self.formula = tally, Formula(kind, u, v)
+    metric: Formula | Objective
+    tally: LabelCounts
 
     def count_in(self, labels: np.ndarray, credit: np.ndarray) -> None:
-        """Enter the first choices, with their probabilities."""
-        ascent.count_in(self.formula, self.tally, labels, credit)
-
-    def run(
-        self, rows: Rows, order: np.ndarray, slots: Slots, terms: Terms
-    ) -> tuple[bool, float]:
-        """Revise the rows in `order`; tell if any moved, and what they gained."""
-        return ascent.sweep(*rows, order, *slots, self.formula, self.tally, terms)
-
-
-class NumPySweeps:
-    """Calls the objective for each row, on all labels: it may tell them by position."""
-
-    def __init__(self, tally: LabelCounts, objective: Objective) -> None:
-        self.tally, self.objective = tally, objective
-
-    def _values(self, hits: np.ndarray, count: np.ndarray) -> np.ndarray:
-        n_rows = self.tally.n_rows
-        counts = ascent.confusion(hits, count, self.tally.positives, n_rows)
-        return check_finite(self.objective(*np.divide(counts, n_rows)), "value")
-
-    def count_in(self, labels: np.ndarray, credit: np.ndarray) -> None:
-        """Enter the first choices, with their probabilities."""
+        """Start the tally anew from some choices, with their probabilities."""
         hits, count, value, *_ = self.tally
+        hits[:] = count[:] = 0
+        if isinstance(self.metric, Formula):
+            return ascent.count_in(self.metric, self.tally, labels, credit)
         np.add.at(hits, labels, credit)
         np.add.at(count, labels, 1)
-        value[:] = self._values(hits, count)
+        value[:] = check_finite(self.metric(*self.rates(hits, count)), "value")
+
+    def rates(self, hits: np.ndarray, count: np.ndarray) -> np.ndarray:
+        """Return ``tp, fp, fn, tn`` as shares, given each label's hits and picks."""
+        *_, positives, n_rows = self.tally
+        return np.divide(ascent.confusion(hits, count, positives, n_rows), n_rows)
 
     def run(
-        self, rows: Rows, order: np.ndarray, slots: Slots, terms: Terms
+        self, order: np.ndarray, positions: np.ndarray, terms: Terms
     ) -> tuple[bool, float]:
         """Revise the rows in `order`; tell if any moved, and what they gained."""
-        hits, count, value, *_ = self.tally
+        rows, starts, metric, tally = self.rows, self.starts, self.metric, self.tally
+        if isinstance(metric, Formula):
+            return ascent.sweep(*rows, order, positions, starts, metric, tally, terms)
+        hits, count, value, *_ = tally
         every_label = np.arange(len(value))
         spare = np.empty(len(value)), np.empty(len(value), np.uint32)
         any_moved, total = False, 0.0
         for row in order:
             entries = slice(rows.indptr[row], rows.indptr[row + 1])
             p = rows.data[entries].astype(np.float64)
-            held = slots.positions[slots.starts[row] : slots.starts[row + 1]]
+            held = positions[starts[row] : starts[row + 1]]
             labels = every_label if rows.indices is None else rows.indices[entries]
 
             # One call serves the row: held labels are taken off, all others added.
@@ -95,7 +86,7 @@ class NumPySweeps:
             new_hits, new_count = hits.copy(), count.copy()
             new_hits[labels] += sign * p
             new_count[labels] += sign
-            new_value = self._values(new_hits, new_count)
+            new_value = check_finite(metric(*self.rates(new_hits, new_count)), "value")
             change = sign * (new_value[labels] - value[labels])
             gains = terms.weight[labels] * change + terms.hit_worth * p
             if len(terms.caps):
@@ -109,42 +100,29 @@ class NumPySweeps:
         return any_moved, total
 
 
-def _label_by_label(utility: Utility) -> Objective:
-    """Return values per label whose mean rises and falls with the utility's metric."""
-    objective = utility.objective
-    if utility.is_per_label:
-        return objective
-    if type(objective) is not objectives.PowerMean or utility.macro_weight < 1:
+def unweighted(utility: Utility, n_rows: int) -> tuple[Formula | Objective, np.ndarray]:
+    """Return a metric for `Sweeps` without its weights per label, and those.
+
+    The kernel is taken where it applies. A subclass may compute something else.
+    """
+    objective, weight = utility.objective, np.ones(utility.n_labels)
+    if type(objective) is objectives.PowerMean and utility.macro_weight == 1:
+        return objectives.get_objective(objective._powers), weight
+    if not utility.is_per_label:
         raise ValueError(
             "predict_batch judges a row's labels one by one, which this metric does "
             "not allow, since it ties the labels together. It takes a metric per "
             "label, Micro, or PowerMean with macro_weight=1. For others, use "
             "frank_wolfe(proba, None, ...).mixture.predict(proba, ...)."
         )
-
-    def powers(*rates: np.ndarray) -> np.ndarray:
-        # (values**p - 1) / p, which rises for every p and is the logarithm at 0.
-        return boxcox(objective._searched_values(np.array(rates)), objective.p)
-
-    return objectives.get_objective(powers)
-
-
-def sweeps_for(
-    utility: Utility, tally: LabelCounts
-) -> tuple[CompiledSweeps | NumPySweeps, np.ndarray]:
-    """Return the sweeps of an objective without its weights per label, and those.
-
-    The kernel is taken where it applies. A subclass may compute something else.
-    """
-    objective, weight = _label_by_label(utility), np.ones(len(tally.value))
     while type(objective) is objectives.LabelWeighted:
         weight *= objective._scale(len(weight))
         objective = objectives.get_objective(objective.metric)
     if type(objective) in _KINDS:
         costs = objective._costs() if isinstance(objective, HitRatio) else ()
-        return CompiledSweeps(tally, _KINDS[type(objective)], *costs), weight
+        return compiled(_KINDS[type(objective)], len(weight), *costs), weight
     if type(objective) is objectives.LinearGain:
         anywhere = np.ones((4, len(weight)))
-        a, b = optimal_rule(objective.gradient(*anywhere) / tally.n_rows)[0].T.copy()
-        return CompiledSweeps(tally, ascent.LINEAR, a, b), weight
-    return NumPySweeps(tally, objective), weight
+        a, b = optimal_rule(objective.gradient(*anywhere) / n_rows)[0].T
+        return compiled(ascent.LINEAR, len(weight), a, b), weight
+    return objective, weight

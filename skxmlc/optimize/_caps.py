@@ -39,7 +39,7 @@ def assign(
     slots: np.ndarray,
     can_fill: bool,
 ) -> np.ndarray:
-    """Return the positions that maximise a linear rule's gains, laid out as in `Slots`.
+    """Return the positions that maximise a linear rule's gains, laid out for `Sweeps`.
 
     Small steps alone would take long on rows that are alike. So each auction opens a
     little below the prices of a coarser one, and lower still if room then goes unsold.

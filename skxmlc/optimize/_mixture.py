@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from .._core.decision import Decision, is_at_most
 from .._core.exclusion import read_scores
 from .._core.ranking import expected_counts
-from .._core.top_k import select
+from .._core.top_k import select, top_k
 from .._inputs.checks import (
     as_numbers,
     check_k,
@@ -20,6 +20,7 @@ from .._inputs.checks import (
     check_vector,
 )
 from .._kernels.select import hash_slots
+from .._utils.docs import documented_like
 from .._utils.types import LabelLists, Matrix, MatrixLike, Seed
 from ..persistence import Saveable
 
@@ -75,6 +76,7 @@ class Mixture(Saveable):
         """The intercepts, of shape (n_rules, n_labels)."""
         return self.coef[..., 1]
 
+    @documented_like(top_k)
     def predict(
         self,
         proba: MatrixLike,
@@ -101,9 +103,6 @@ class Mixture(Saveable):
             as in :class:`~skxmlc.FrankWolfeMacroClassifier`.
         random_state : int, RandomState instance or None, default=None
             Seeds the draws. With "hash", None is the seed 0.
-        {exclude}
-        n_jobs : int, default=None
-            Number of threads. None means 1, and -1 means all cores.
 
         Returns
         -------
