@@ -23,6 +23,8 @@ _MAX_PEAKS = 3
 # A mixture with more (rule, label) pairs than this, 16 MB of them, is pruned.
 _LARGE_MIXTURE, _MAX_PRUNING_LOSS = 2**20, 1e-4
 
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
 
 def line_search(function: Callable[[float], float]) -> tuple[float, float]:
     """Return the step that maximises `function`, and the value there.
@@ -49,11 +51,7 @@ def line_search(function: Callable[[float], float]) -> tuple[float, float]:
     return float(best_step), float(best_value)
 
 
-def minimize_on_simplex(
-    loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
-    start: np.ndarray,
-    n_steps: int,
-) -> np.ndarray:
+def minimize_on_simplex(loss: Loss, start: np.ndarray, n_steps: int) -> np.ndarray:
     """Improve weights that sum to 1, given a loss with its gradient."""
     value, slopes = loss(start)
     unit = start @ slopes - slopes.min()  # What a step can gain, to the first order.
@@ -147,21 +145,21 @@ def maximize(
     rates = sample.rates(None, utility.is_damped)
     history = [utility(rates)]
     alone = [rates]
+    n_iter = 0
 
     while True:
         gain = sample.gain(utility, rates)
         rule = optimal_rule(gain)
         toward = sample.rates(rule, utility.is_damped)
         gap = float((gain * (toward - rates)).sum())
-        if len(history) > stopping.max_iter:
+        if n_iter == stopping.max_iter:
             break  # The last pass only measured the final mixture's gap.
+        n_iter += 1
         step, value = line_search(utility.between(rates, toward))
         # A gain within rounding error is none, even at tol=0.
         improved = value - history[-1] > max(stopping.tol, 1e-14 * abs(value))
         history.append(value if improved else history[-1])
-        stopping.report(
-            len(history) - 1, history[-1], f"step {step * improved:.4f}", gap
-        )
+        stopping.report(n_iter, history[-1], f"step {step * improved:.4f}", gap)
         if not improved:
             break
         rates = (1 - step) * rates + step * toward
@@ -171,31 +169,18 @@ def maximize(
         if step == 1:
             weights, rules, alone = weights[-1:], rules[-1:], alone[-1:]
 
-    if len(rules) * rates.shape[1] > _LARGE_MIXTURE:
+    objectives = np.array([utility(each) for each in alone])
+    if len(rules) * utility.n_labels > _LARGE_MIXTURE:
         floor = history[-1] - min(100 * stopping.tol, _MAX_PRUNING_LOSS)
-        weights, rates = _prune(utility, weights, alone, rates, floor)
+        # Drop each rule, worst first, unless that takes the objective below the floor.
+        for r in objectives.argsort()[:-1]:
+            others = weights * (np.arange(len(weights)) != r)
+            others /= others.sum()
+            rest = reduce(np.add, (others[i] * alone[i] for i in others.nonzero()[0]))
+            if utility(rest) >= floor:
+                weights, rates = others, rest
         gap += history[-1] - utility(rates)
     kept = np.flatnonzero(weights)
     coef = np.concatenate([rules[i] for i in kept])
     mixture = Mixture(coef[..., 0], coef[..., 1], weights[kept])
-    objectives = np.array([utility(alone[i]) for i in kept])
-    return FrankWolfeResult(
-        mixture, objectives, np.array(history), gap, len(history) - 1
-    )
-
-
-def _prune(
-    utility: Utility,
-    weights: np.ndarray,
-    alone: list[np.ndarray],
-    rates: np.ndarray,
-    floor: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Drop each rule, worst first, unless that takes the objective below `floor`."""
-    for r in np.argsort([utility(each) for each in alone])[:-1]:
-        others = weights * (np.arange(len(weights)) != r)
-        others /= others.sum()
-        without = reduce(np.add, (others[i] * alone[i] for i in np.flatnonzero(others)))
-        if utility(without) >= floor:
-            weights, rates = others, without
-    return weights, rates
+    return FrankWolfeResult(mixture, objectives[kept], np.array(history), gap, n_iter)

@@ -113,7 +113,7 @@ class Floor(Bound):
     metric: Utility
     costs: np.ndarray | None
     relative: bool
-    confidence: float | None
+    confidence: float  # 0 if the floor needs no margin, or has got it.
     optimism: float = 0.0
     spread: float = 0.0
 
@@ -187,7 +187,7 @@ def _read_floor(floor: AtLeast, n_labels: int, k: int) -> Floor:
         confidence = check_number(confidence, "confidence", 0.5, 1, strict=True)
     limit, leeway = np.array([check_number(floor.value, "value")]), np.array([_LEEWAY])
     relative = check_flag(floor.relative, "relative")
-    return Floor(floor, limit, leeway, metric, costs, relative, confidence)
+    return Floor(floor, limit, leeway, metric, costs, relative, confidence or 0)
 
 
 def _read_exposure(exposure: Exposure, axis: LabelAxis) -> list[Picks]:

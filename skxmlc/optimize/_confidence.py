@@ -6,8 +6,6 @@ rows. Their sum shows what tuning owes to its own rows, and their spread the err
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +13,7 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from .._core.ranking import complete_confusion
+from .._execution.blocks import add_up
 from ._bounds import Bound, Floor, name_of
 from ._constrained import Solution
 
@@ -36,7 +35,7 @@ class Part(NamedTuple):
 
 
 def _rates(parts: list[Part]) -> np.ndarray:
-    counts, total = (reduce(add, each) for each in zip(*parts, strict=True))
+    counts, total = add_up(*parts)
     tp, fp, fn = counts.toarray()
     return complete_confusion(tp, fp, tp + fn, total) / total
 
@@ -62,28 +61,24 @@ def with_margins(
 
     `deal` gives each row one of so many parts, or -1, and `tune` takes a mask of rows.
     """
-    floors = {
-        i: b for i, b in enumerate(bounds) if isinstance(b, Floor) and b.confidence
-    }
+    floors = [each for each in bounds if isinstance(each, Floor) and each.confidence]
     if not floors:
         return bounds
     part_of = deal(N_PARTS)
     if (n_units := part_of.max() + 1) < N_PARTS:
         raise ValueError(
-            f"{name_of(floors[min(floors)].constraint)} needs at least {N_PARTS} "
+            f"{name_of(floors[0].constraint)} needs at least {N_PARTS} "
             f"held-out rows or groups for its confidence, but {n_units} are too few."
         )
-    bounds = list(bounds)
-    for i, floor in floors.items():
-        bounds[i] = replace(floor, confidence=None)
+    raised = [replace(b, confidence=0) if isinstance(b, Floor) else b for b in bounds]
     solutions, counted = [], []
     for fold in np.split(np.arange(N_PARTS), _N_FOLDS):
-        solution, count = tune(bounds, (part_of >= 0) & ~np.isin(part_of, fold))
+        solution, count = tune(raised, (part_of >= 0) & ~np.isin(part_of, fold))
         solutions.append(solution)
         counted += [list(map(Part.of, count(part_of == part))) for part in fold]
     tuned, top_k = map(list, zip(*counted, strict=True))
-    for i, floor in floors.items():
-        confidence = floor.confidence or 0
+    for floor in floors:
+        i, confidence = bounds.index(floor), floor.confidence
         scale = jackknife(floor.values, top_k) if floor.relative else 1
         excess = jackknife(floor.values, tuned) - floor.limit * scale
         seen = [s.bounds[i].values(s.rates) - s.bounds[i].limit for s in solutions]
@@ -94,5 +89,5 @@ def with_margins(
             error = max(limit * (1 - limit) / n_rows, 0) ** 0.5
             spread = max(spread, stdtrit(N_PARTS - 1, confidence) * error)
         optimism = max(np.mean(seen) - excess[0], 0)
-        bounds[i] = replace(floor, confidence=None, optimism=optimism, spread=spread)
-    return bounds
+        raised[i] = replace(floor, confidence=0, optimism=optimism, spread=spread)
+    return raised

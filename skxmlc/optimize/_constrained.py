@@ -144,9 +144,8 @@ class _Hull:
 
     def blend(self, weights: np.ndarray) -> _Blend:
         """Mix the points."""
-        return self._judge(
-            weights @ self.recipes, np.tensordot(weights, self.points, 1)
-        )
+        point = np.tensordot(weights, self.points, 1)
+        return self._judge(weights @ self.recipes, point)
 
     def between(self, inside: _Blend, outside: _Blend) -> _Blend:
         """Go from one mixture toward another, as far as the bounds allow."""
@@ -187,38 +186,32 @@ class _Hull:
         # Many prices are still rough after each step, so care would be wasted on them.
         return minimize_on_simplex(loss, self.weights, 10 if len(prices) < 10 else 5)
 
+    def first_stiffness(self, start: _Blend, scale: float) -> np.ndarray:
+        """Return how far a miss moves each price, given the worth of a label's pick."""
+        smoothed, (tp, fp, _, _) = start.point
+        a, b = abs(optimal_rule(self.sample.gain(self.utility, smoothed))[0].T)
+        usual = scale / self.utility.k
+        worth = a * tp.sum() / ((tp + fp).sum() or 1) + b
+        return self.stiffness(np.clip(worth, usual / 1000, usual) / 2, scale)
 
-def _first_stiffness(hull: _Hull, start: _Blend, scale: float) -> np.ndarray:
-    """Return how far a miss moves each price, given what a pick of a label is worth."""
-    smoothed, (tp, fp, _, _) = start.point
-    a, b = abs(optimal_rule(hull.sample.gain(hull.utility, smoothed))[0].T)
-    usual = scale / hull.utility.k
-    worth = np.clip(a * tp.sum() / ((tp + fp).sum() or 1) + b, usual / 1000, usual) / 2
-    return hull.stiffness(worth, scale)
+    def rule_within(
+        self, point: np.ndarray, gain: np.ndarray, prices: np.ndarray, steps: np.ndarray
+    ) -> np.ndarray:
+        """Move the prices until one rule keeps the bounds alone, with little to spare.
 
-
-def _rule_within(
-    hull: _Hull,
-    point: np.ndarray,
-    gain: np.ndarray,
-    prices: np.ndarray,
-    steps: np.ndarray,
-) -> np.ndarray:
-    """Move the prices until one rule keeps the bounds alone, with little to spare.
-
-    With thousands of bounds, that finds a way inside sooner than mixing does.
-    """
-    steps, last_way = steps / 30, np.zeros(len(steps))
-    for _ in range(_REPAIR_PASSES):
-        rule = optimal_rule(gain + hull.gain(point, prices))
-        pull = hull.pull(hull.point_of(rule))
-        if pull.min() >= 0:
-            break
-        aim = (prices > 0) * hull.furthest_aim
-        way = np.select([pull < aim / 2, (pull > 2 * aim) & (prices > 0)], [1, -1])
-        steps *= np.select([way * last_way > 0, way * last_way < 0], [1.3, 0.5], 0.9)
-        prices, last_way = np.maximum(prices + steps * way, 0), way
-    return rule
+        With thousands of bounds, that finds a way inside sooner than mixing does.
+        """
+        steps, before = steps / 30, np.zeros(len(steps))
+        for _ in range(_REPAIR_PASSES):
+            rule = optimal_rule(gain + self.gain(point, prices))
+            pull = self.pull(self.point_of(rule))
+            if pull.min() >= 0:
+                break
+            aim = (prices > 0) * self.furthest_aim
+            way = np.select([pull < aim / 2, (pull > 2 * aim) & (prices > 0)], [1, -1])
+            steps *= np.select([way * before > 0, way * before < 0], [1.3, 0.5], 0.9)
+            prices, before = np.maximum(prices + steps * way, 0), way
+        return rule
 
 
 def _search(
@@ -227,7 +220,7 @@ def _search(
     """Go from the unconstrained mixture to the best one that keeps the bounds."""
     best = blend = hull.blend(hull.weights)
     scale = max(abs(best.value), abs(top_k_value)) or 1.0
-    stiffness = first = _first_stiffness(hull, best, scale)
+    stiffness = first = hull.first_stiffness(best, scale)
     prices, trend = np.zeros((2, len(first)))
     history, gap, share, n_inside = [top_k_value], np.inf, _ALLOWANCE, 0
     between_repairs = min(_BETWEEN_REPAIRS, stopping.max_iter)
@@ -259,7 +252,7 @@ def _search(
             own[0] += extra / (blend.point[1, 0].sum() or 1)
             worth = np.full(own.shape[1], extra / hull.utility.k)
             steps = np.maximum(stiffness, hull.stiffness(worth, extra))
-            rule = _rule_within(hull, blend.point, own, prices, steps)
+            rule = hull.rule_within(blend.point, own, prices, steps)
             hull.add(hull.count(rule))
             best = max(best, hull.blend(np.eye(len(hull.weights))[-1]))
         history.append(best.value)

@@ -134,13 +134,11 @@ def frank_wolfe(
     return solution.result
 
 
-def _count_part(
-    whole: TuningSample, mixture: Mixture, rows: np.ndarray
-) -> list[np.ndarray]:
+def _count_part(whole: TuningSample, mixture: Mixture, rows: np.ndarray) -> np.ndarray:
     part = TuningSample(whole.blocks.map(Block.only, rows), whole.decision)
     each = zip(mixture.weights, mixture.coef[:, np.newaxis], strict=True)
     rates = reduce(np.add, (weight * part.rates(rule) for weight, rule in each))
-    return [part.total * rates, part.total * part.rates(None)]
+    return part.total * np.array([rates, part.rates(None)])
 
 
 def _in_columns_of(proba: MatrixLike, y_true: Labels | None, n_jobs: int | None) -> CSR:
