@@ -22,7 +22,8 @@ class Exclusion:
     """Labels that are `banned` in every row, and those `listed` for each row.
 
     `banned` is a mask over the labels, or empty if there are none. `listed` is a
-    canonical label matrix. Rows are selected as those of a matrix are.
+    canonical label matrix. Rows are selected as those of a matrix are, also by the
+    searches of scikit-learn, which get this as an argument of `fit`.
     """
 
     listed: CSR

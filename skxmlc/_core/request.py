@@ -1,7 +1,7 @@
 """What a caller asks of a rule, read once and then passed on as one value."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from .._inputs.axis import LabelAxis, Labelled
 from .._inputs.checks import check_k, check_number, check_option
 from .._inputs.label_lists import read_label_lists
 from .._kernels.rows import Rows
-from .._utils.rows import select_rows
+from .._utils.rows import PerRow
 from .._utils.sparse import entry_rows, stored_values, with_values
 from .._utils.types import CSR, LabelLists, Matrix, Samples
 from .exclusion import Exclusion, joined_masks
@@ -20,8 +20,8 @@ ORDERS = "rule", "proba"
 
 
 @dataclass(frozen=True)
-class Request:
-    """A request for k labels in each of `n_rows` rows. Rows are selected as a matrix's.
+class Request(PerRow):
+    """A request for k labels in each row. Rows are selected as a matrix's.
 
     `included` labels come first, in the order of their descending values, and count as
     `excluded` for the rule. `by_proba` sorts the rule's choices by probability. `draws`
@@ -29,7 +29,6 @@ class Request:
     are cut, since every copy of the model on a worker would draw the same ones.
     """
 
-    n_rows: int
     k: int
     excluded: Exclusion | None = None
     included: CSR | None = None
@@ -59,22 +58,7 @@ class Request:
             included = _read_included(include, labels, n_rows, k, excluded)
             excluded = joined_masks(excluded, Exclusion(included > 0))
         draws = draw(n_rows) if draw else None
-        return cls(n_rows, k, excluded, included, min_proba, by_proba, draws)
-
-    @property
-    def shape(self) -> tuple[int]:
-        """The number of rows, where scikit-learn's indexing looks for it."""
-        return (self.n_rows,)
-
-    def __getitem__(self, key: np.ndarray | slice | tuple) -> "Request":
-        rows = key[0] if isinstance(key, tuple) else key
-        return replace(
-            self,
-            n_rows=len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows),
-            excluded=select_rows(self.excluded, rows),
-            included=select_rows(self.included, rows),
-            draws=select_rows(self.draws, rows),
-        )
+        return cls(k, excluded, included, min_proba, by_proba, draws)
 
     def short_rows(self, proba: CSR) -> np.ndarray:
         """Return the rows that the exclusion leaves with fewer than k candidates."""

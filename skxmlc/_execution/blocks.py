@@ -246,5 +246,5 @@ def _is_large_csr(X: Any) -> bool:
 def _cutter(arrays: tuple) -> Callable[[slice], tuple]:
     """Return what copies a range of the rows of each array."""
     check_structure(arrays[0], "X")  # SciPy trusts a matrix that it converts or cuts.
-    arrays = indexable(*arrays)
+    arrays = *indexable(arrays[0]), *arrays[1:]
     return lambda rows: tuple(select_rows(array, rows) for array in arrays)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .._execution.out_of_core import in_memory, is_dask_array
 from .._execution.threads import map_row_ranges
-from .._utils.rows import refuse_unknown_shape
+from .._utils.rows import count_rows
 from .._utils.sparse import assemble, stored_values, with_values
 from .._utils.sparse_structure import check_structure, corruption_error, inspect_parts
 from .plain import as_plain, from_tensor
@@ -147,16 +147,14 @@ def as_lazy_matrix(matrix: Any, name: str) -> Any:
     if sparse.issparse(matrix := from_tensor(matrix, name)):
         if matrix.dtype.kind != "f":
             as_numbers(np.empty(0, matrix.dtype), name)
-    elif is_dask_array(matrix):
-        refuse_unknown_shape(matrix.shape)
-    else:
+    elif not is_dask_array(matrix):
         matrix = as_numbers(matrix, name)
     if len(shape := matrix.shape) != 2:
         raise ValueError(
             f"{name} must be 2-D, with a row for each sample; got shape "
             f"{shape}. Reshape your data with reshape(1, -1) if it is one row."
         )
-    if 0 in shape:
+    if 0 in (count_rows(matrix), shape[1]):
         raise ValueError(
             f"{name} has shape {shape}, but needs at least one row and column."
         )

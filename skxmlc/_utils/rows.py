@@ -1,6 +1,7 @@
 """Counting, selecting and joining the rows of any container."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -8,22 +9,27 @@ from sklearn.utils import _safe_indexing, indexable
 
 # A block of dense output is at most this many cells: 128 MB of float64.
 _CELLS_PER_BLOCK = 2**24
+Same = TypeVar("Same", bound="PerRow")
 
 
-def refuse_unknown_shape(shape: tuple) -> None:
-    """Raise if a shape has NaN in it, as a Dask array's has after a selection."""
-    if any(size != size for size in shape):
-        raise ValueError(
-            f"A Dask array has chunks of unknown size: its shape is {shape}. Call its "
-            "compute_chunk_sizes() first."
-        )
+class PerRow:
+    """A dataclass in which each field has an item per row, or is a scalar or None."""
+
+    def __getitem__(self: Same, rows: np.ndarray | slice) -> Same:
+        fields = (item for item in vars(self).items() if not np.isscalar(item[1]))
+        cut = {name: select_rows(value, rows) for name, value in fields}
+        return replace(self, **cut)  # type: ignore[type-var]
 
 
 def count_rows(X: Any) -> int:
     """Return the number of samples in anything that a classifier may take."""
     shape = getattr(X, "shape", None)
     if shape:
-        refuse_unknown_shape(shape)
+        if any(size != size for size in shape):  # NaN, as after a selection in Dask.
+            raise ValueError(
+                f"A Dask array has chunks of unknown size: its shape is {shape}. Call "
+                "its compute_chunk_sizes() first."
+            )
         return shape[0]
     if isinstance(X, str | bytes) or not hasattr(X, "__len__") or shape == ():
         raise TypeError(
@@ -37,6 +43,8 @@ def select_rows(X: Any, rows: np.ndarray | slice) -> Any:
     """Select rows as scikit-learn's splits do. None stays None."""
     if _is_arrow(X):
         return X[rows] if isinstance(rows, slice) else X.take(rows)
+    if isinstance(X, PerRow):
+        return X[rows]
     return X if X is None else _safe_indexing(*indexable(X), rows)
 
 

@@ -14,7 +14,7 @@ from ..._core.training import Training
 from ..._inputs.axis import as_list
 from ..._inputs.target import Target
 from ..._utils.docs import documented_like
-from ..._utils.rows import count_rows, stack_rows
+from ..._utils.rows import PerRow, count_rows, stack_rows
 from ..._utils.sparse import indicator_matrix
 from ..._utils.types import CSR, CV, Estimator, GetX, Matrix, Names, Seed
 from ..._utils.words import split_words
@@ -32,7 +32,7 @@ from .vectorizer import fit_vocabularies, vectorize
 
 
 @dataclass(frozen=True)
-class _Views:
+class _Views(PerRow):
     """Texts in each form that a member takes. Rows are selected as a matrix's."""
 
     words: CSR
@@ -40,14 +40,6 @@ class _Views:
     opening: CSR
     matches: CSR
     vectors: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int]:
-        return self.words.shape[:1]
-
-    def __getitem__(self, key: np.ndarray | slice | tuple) -> "_Views":
-        rows = key[0] if isinstance(key, tuple) else key
-        return _Views(*(view[rows] for view in vars(self).values()))
 
 
 @documented_like(CandidateClassifier)
