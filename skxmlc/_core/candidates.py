@@ -18,15 +18,7 @@ from .._inputs.checks import (
 from .._inputs.named_arrays import with_column_names
 from .._inputs.plain import from_tensor, without_mask
 from .._utils.rows import stack_rows
-from .._utils.sparse import (
-    all_stored,
-    configured,
-    csr_from_parts,
-    entry_rows,
-    keep_entries,
-    rows_to_csr,
-    stored_values,
-)
+from .._utils.sparse import all_stored, configured, keep_entries, rows_to_csr
 from .._utils.types import CSR, LabelLists
 from .exclusion import Exclusion, read_scores
 from .ranking import rank
@@ -107,14 +99,14 @@ def _keep_best(scores: Any, excluded: Exclusion | None, n_candidates: int) -> CS
     scores = check_floats(without_mask(scores), "scores")
     if n_candidates < scores.shape[1]:
         best = rank(scores, n_candidates, excluded=excluded, check_as="scores")
-        parts = best.values.astype(scores.dtype), best.labels, best.indptr
-        return csr_from_parts(*parts, scores.shape[1]).sorted_indices()
-    values = stored_values(scores).ravel()
-    check_rankable(values, "scores")
-    keep = values > -np.inf
+        best = best._replace(values=best.values.astype(scores.dtype))
+        return best.as_matrix(scores.shape[1])
+    entries = all_stored(scores)
+    check_rankable(entries.data, "scores")
+    keep = entries.data > -np.inf
     if excluded is not None:
         keep &= ~excluded.covers(scores)
-    return keep_entries(all_stored(scores), keep)
+    return keep_entries(entries, keep)
 
 
 def _is_pair(scores: Any) -> bool:
@@ -143,13 +135,12 @@ def _read_pair(pair: Any, n_labels: int | None) -> CSR:
     values = check_floats(values, "scores")
     labels = np.where(values == -np.inf, -1, labels.astype(np.int32))
     matrix = rows_to_csr(labels, values, n_labels)
-    rows, columns = entry_rows(matrix), matrix.indices
-    repeats = np.flatnonzero((columns[1:] == columns[:-1]) & (rows[1:] == rows[:-1]))
-    if len(repeats):
+    if not matrix.has_canonical_format:
+        labels.sort()
+        row, slot = np.argwhere((np.diff(labels) == 0) & (labels[:, 1:] >= 0))[0]
         raise ValueError(
-            f"Row {rows[repeats[0]]} of scores has the label number "
-            f"{columns[repeats[0]]} repeated. List each label once per row, and fill "
-            "empty slots with -1."
+            f"Row {row} of scores has the label number {labels[row, slot]} repeated. "
+            "List each label once per row, and fill empty slots with -1."
         )
     return matrix
 

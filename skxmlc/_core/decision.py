@@ -11,13 +11,7 @@ from .._inputs.checks import check_option
 from .._kernels.rows import Rows
 from .._kernels.select import NO_INDICES, fill_short_rows, linear_gains
 from .._utils.rows import select_rows
-from .._utils.sparse import (
-    all_stored,
-    entry_rows,
-    keep_entries,
-    stored_values,
-    with_values,
-)
+from .._utils.sparse import all_stored, entry_rows, keep_entries, with_values
 from .exclusion import Exclusion
 from .ranking import Ranking, rank, with_probabilities
 from .top_k import checked_rules, select
@@ -89,9 +83,8 @@ class Decision:
         if not np.count_nonzero(labels[:, -1] < 0):
             return
         fillers, excluded, priors = self.fallback, self.excluded, self.priors
-        if priors is not None and (
-            excluded or fillers is None or len(fillers) < self.k
-        ):
+        is_enough = not excluded and fillers is not None and len(fillers) >= self.k
+        if priors is not None and not is_enough:
             n_needed = self.k
             if excluded:
                 n_needed += np.diff(excluded.listed.indptr).max()
@@ -118,9 +111,8 @@ class Decision:
         if self.at_most or self.min_proba is not None:
             return keep_entries(scores, gains > -np.inf)
         # A copy in either case, since the indices may be the caller's.
-        return self._filled(
-            keep_entries(scores, gains > -np.inf) if self.excluded else scores.copy()
-        )
+        kept = keep_entries(scores, gains > -np.inf) if self.excluded else scores.copy()
+        return self._filled(kept)
 
     def _gains(self, proba: Any) -> np.ndarray:
         rows = Rows.of(proba)
@@ -158,7 +150,7 @@ class Decision:
 def _marginals_at(proba: Any, marginals: Any) -> np.ndarray:
     """Return the marginal probability of each stored entry of `proba`."""
     if marginals is None or marginals is proba:
-        return stored_values(proba).ravel()
+        return Rows.of(proba).data
     entries = all_stored(proba)
     chosen = Ranking(entries.indices, entries.data, entries.indptr)
     return with_probabilities(chosen, marginals, 0.0).values

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._execution.out_of_core import viewed_rows
 from .._execution.threads import map_row_ranges
 from .._inputs.label_matrix import label_counts
 from .._kernels.count import add_moments, count_choices, mark_hits
 from .._kernels.rows import Rows, look_up, read_only
-from .._utils.rows import select_rows
-from .._utils.sparse import csr_from_parts, filled_slots, keep_entries, with_values
+from .._utils.sparse import csr_from_parts, keep_entries, with_values
+from .._utils.types import CSR
 from .exclusion import Exclusion
 from .top_k import select
 
@@ -28,7 +29,12 @@ class Ranking(NamedTuple):
     @classmethod
     def of_slots(cls, labels: np.ndarray, values: np.ndarray) -> "Ranking":
         """Leave out the empty slots of `select`'s result."""
-        return cls(*filled_slots(labels, values))
+        filled = labels >= 0
+        if np.count_nonzero(filled) == filled.size:
+            indptr = np.arange(len(labels) + 1, dtype=np.int64) * labels.shape[1]
+            return cls(labels.ravel(), values.ravel(), indptr)
+        indptr = np.append(0, filled.sum(axis=1, dtype=np.int64).cumsum())
+        return cls(labels[filled], values[filled], indptr)
 
     @classmethod
     def stack(cls, blocks: list["Ranking"]) -> "Ranking":
@@ -60,6 +66,11 @@ class Ranking(NamedTuple):
         has_labels = np.diff(self.indptr) > 0
         found[has_labels] = extreme.reduceat(values, self.indptr[:-1][has_labels])
         return np.where(np.isnan(found), default, found)
+
+    def as_matrix(self, n_labels: int) -> CSR:
+        """Return the values as canonical CSR, if no row has a label twice."""
+        parts = self.values, self.labels, self.indptr
+        return csr_from_parts(*parts, n_labels).sorted_indices()
 
     def indicator(self, n_labels: int, dtype: Any) -> Any:
         """Return the 0/1 matrix of the chosen labels, as CSR."""
@@ -119,13 +130,9 @@ def rank(
     **options: Any,
 ) -> Ranking:
     """Do what `select` does, in memory that follows the stored scores for any k."""
-    ranges, parts = _compact_ranges(scores, k), []
+    ranges, whole, parts = _compact_ranges(scores, k), (scores, row_rules, excluded), []
     for rows in ranges:
-        part, rules, some = scores, row_rules, excluded
-        if len(ranges) > 1:
-            part, rules, some = (
-                select_rows(each, rows) for each in (part, rules, some)
-            )
+        part, rules, some = viewed_rows(whole, rows) if len(ranges) > 1 else whole
         longest = np.diff(part.indptr).max(initial=1) if sparse.issparse(part) else k
         width = int(min(k, longest, part.shape[1]))
         slots = select(part, width, row_rules=rules, excluded=some, **options)
@@ -201,10 +208,8 @@ def count_chosen(hits: Ranking, weight: np.ndarray, n_labels: int) -> np.ndarray
     `hits` comes from `find_hits`, and may hold probabilities for expected counts. Rows
     are added in order on one thread, so that the sums do not depend on `n_jobs`.
     """
-    counts = np.zeros((n_labels, 2))
-    count_choices(
-        *_for_kernels(hits), read_only(hits.values), read_only(weight), counts
-    )
+    (labels, starts), counts = _for_kernels(hits), np.zeros((n_labels, 2))
+    count_choices(labels, starts, read_only(hits.values), read_only(weight), counts)
     return counts.T
 
 

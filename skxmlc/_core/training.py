@@ -8,17 +8,12 @@ from scipy import sparse
 
 from .._inputs.axis import LabelAxis
 from .._inputs.checks import check_sample_weight
-from .._inputs.label_matrix import (
-    as_row_counts,
-    counts_by_fold,
-    frequencies,
-    label_counts,
-)
+from .._inputs.label_matrix import as_row_counts, frequencies, label_counts
 from .._inputs.plain import as_plain
 from .._inputs.tables import as_rows
 from .._inputs.target import Target
 from .._utils.rows import count_rows, select_rows
-from .._utils.sparse import entry_rows, keep_entries
+from .._utils.sparse import entry_rows, keep_entries, one_hot, with_values
 from .._utils.sparse_structure import check_structure
 from .._utils.types import CSR, LabelLists, Labels, Samples, Weights
 from .exclusion import Exclusion
@@ -110,12 +105,12 @@ class Training:
     def priors_without_each(self, fold: np.ndarray, n_folds: int) -> np.ndarray:
         """Return, for each fold, the labels' frequencies in the other folds."""
         weight, others = as_row_counts(self.weight), 1 - np.eye(n_folds)
+        in_fold = with_values(one_hot(fold, n_folds), weight).T.tocsr()
         totals = (others @ np.bincount(fold, weight, n_folds))[:, np.newaxis]
         if self.unjudged:
-            lost = others @ counts_by_fold(self.unjudged.listed, weight, fold, n_folds)
+            lost = others @ (in_fold @ self.unjudged.listed).toarray()
             totals = np.maximum(totals - lost, 0)
-        counts = others @ counts_by_fold(self.target.Y, weight, fold, n_folds)
-        return frequencies(counts, totals)
+        return frequencies(others @ (in_fold @ self.target.Y).toarray(), totals)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -123,23 +118,18 @@ class Training:
     def take(self, rows: np.ndarray) -> "Training":
         """Select rows, of everything that has one item per row."""
 
-        def per_row(value: Any) -> bool:
-            if isinstance(value, list):
-                return len(value) == len(self)
-            return getattr(value, "shape", ())[:1] == (len(self),)
-
-        def cut(params: dict[str, Any]) -> dict[str, Any]:
-            return {
-                n: select_rows(v, rows) if per_row(v) else v for n, v in params.items()
-            }
+        def cut(value: Any) -> Any:
+            is_list = isinstance(value, list)
+            shape = (len(value),) if is_list else getattr(value, "shape", ())
+            return select_rows(value, rows) if shape[:1] == (len(self),) else value
 
         return Training(
             select_rows(self.X, rows),
             replace(self.target, Y=self.target.Y[rows]),
             self.weight[rows],
             None if self.groups is None else self.groups[rows],
-            cut(self.params),
-            cut(self.transformer_params),
+            {name: cut(value) for name, value in self.params.items()},
+            {name: cut(value) for name, value in self.transformer_params.items()},
             self.excluded and self.excluded[rows],
             self.unjudged and self.unjudged[rows],
         )

@@ -8,7 +8,7 @@ from scipy import sparse
 from .._execution.blocks import map_blocks
 from .._execution.out_of_core import in_memory, is_dask_array
 from .._execution.threads import map_row_ranges
-from .._utils.rows import stack_rows
+from .._utils.rows import row_ranges, stack_rows
 from .._utils.types import CSR
 from .checks import as_matrix, canonical_csr
 from .plain import from_tensor
@@ -27,12 +27,9 @@ def _dense_to_csr(y: np.ndarray, n_jobs: int | None) -> CSR:
     step = max(1, _CELLS_PER_SCAN // n_labels)
 
     def nonzero_cells(rows: slice) -> np.ndarray:
-        return np.concatenate(
-            [
-                np.flatnonzero(y[i : min(i + step, rows.stop)] != 0) + i * n_labels
-                for i in range(rows.start, rows.stop, step)
-            ]
-        )
+        scans = row_ranges(len(part := y[rows]), step)
+        found = [np.flatnonzero(part[at] != 0) + at.start * n_labels for at in scans]
+        return np.concatenate(found) + rows.start * n_labels
 
     cells = np.concatenate(map_row_ranges(nonzero_cells, n_rows, y.size, n_jobs))
     rows, columns = np.divmod(cells, n_labels)
@@ -102,16 +99,6 @@ def as_row_counts(weight: np.ndarray) -> np.ndarray:
     relative = weight / weight.max()
     heaviest = relative.sum() / np.square(relative).sum()
     return relative * heaviest if heaviest > weight.max() else weight
-
-
-def counts_by_fold(
-    Y: CSR, weight: np.ndarray, fold: np.ndarray, n_folds: int
-) -> np.ndarray:
-    """Return the `label_counts` of each fold."""
-    sizes = np.diff(Y.indptr)
-    cells = np.repeat(fold.astype(np.int64) * Y.shape[1], sizes) + Y.indices
-    counts = np.bincount(cells, np.repeat(weight, sizes), n_folds * Y.shape[1])
-    return counts.reshape(n_folds, -1)
 
 
 def frequencies(counts: np.ndarray, total: Any) -> np.ndarray:

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._execution.out_of_core import is_dask_array
 from .._utils.feedback import warn_caller
-from .._utils.sparse import entry_rows, indicator_matrix, move_columns
+from .._utils.sparse import entry_rows, move_columns, one_hot
 from .._utils.types import CSR, Labels, Names
 from .axis import (
     LabelAxis,
@@ -72,8 +72,8 @@ class Target:
             y.ndim == 1 or (y.shape[1:] == (1,) and column_is_classes(y))
         ):
             classes, codes = _number_classes(given, y.ravel(), name)
-            Y = indicator_matrix(codes[:, np.newaxis], len(classes), np.int8)
-            return cls(sparse.csr_array(Y), "classes", classes)
+            Y = sparse.csr_array(one_hot(codes, len(classes)))
+            return cls(Y, "classes", classes)
         # A frame of text is no table of tags, though NumPy's copy of it looks like one.
         Y = check_label_matrix(given if y.dtype.kind in "OU" else y, name, n_jobs)
         dtype = y.dtype if declared is None else declared

@@ -39,11 +39,6 @@ def assemble(
     return matrix
 
 
-def _configured_kind() -> type:
-    is_array = get_config().get("sparse_interface") == "sparray"
-    return sparse.csr_array if is_array else sparse.csr_matrix
-
-
 def csr_from_parts(
     data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int
 ) -> Any:
@@ -53,7 +48,9 @@ def csr_from_parts(
     """
     dtype = np.int32 if max(len(data), n_columns) <= _INT32_MAX else np.int64
     indices, indptr = np.asarray(indices, dtype), np.asarray(indptr, dtype)
-    return assemble(data, indices, indptr, n_columns, _configured_kind())
+    is_array = get_config().get("sparse_interface") == "sparray"
+    kind = sparse.csr_array if is_array else sparse.csr_matrix
+    return assemble(data, indices, indptr, n_columns, kind)
 
 
 def configured(matrix: Any) -> Any:
@@ -63,16 +60,6 @@ def configured(matrix: Any) -> Any:
     return csr_from_parts(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
-def filled_slots(labels: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Flatten rows of labels and of values, without the padding; add their indptr."""
-    filled = labels >= 0
-    if np.count_nonzero(filled) == filled.size:
-        indptr = np.arange(len(labels) + 1, dtype=np.int64) * labels.shape[1]
-        return labels.ravel(), values.ravel(), indptr
-    indptr = np.append(0, filled.sum(axis=1, dtype=np.int64).cumsum())
-    return labels[filled], values[filled], indptr
-
-
 def rows_to_csr(labels: np.ndarray, values: np.ndarray, n_labels: int) -> Any:
     """Turn rows of distinct label ids, padded with -1, and their values into CSR."""
     labels = np.array(labels, np.int32, order="C")
@@ -80,9 +67,9 @@ def rows_to_csr(labels: np.ndarray, values: np.ndarray, n_labels: int) -> Any:
     return csr_from_parts(values.take(cells), indices, indptr, n_labels)
 
 
-def indicator_matrix(labels: np.ndarray, n_labels: int, dtype: Any = np.int64) -> Any:
-    """Turn rows of distinct label ids, padded with -1, into a 0/1 CSR matrix."""
-    labels, ones, indptr = filled_slots(np.sort(labels), np.ones(labels.shape, dtype))
+def one_hot(labels: np.ndarray, n_labels: int) -> CSR:
+    """Turn one label id per row into a 0/1 CSR matrix."""
+    ones, indptr = np.ones(len(labels), np.int8), np.arange(len(labels) + 1)
     return csr_from_parts(ones, labels, indptr, n_labels)
 
 

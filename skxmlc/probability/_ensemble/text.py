@@ -15,7 +15,7 @@ from ..._inputs.axis import as_list
 from ..._inputs.target import Target
 from ..._utils.docs import documented_like
 from ..._utils.rows import PerRow, count_rows, stack_rows
-from ..._utils.sparse import indicator_matrix
+from ..._utils.sparse import one_hot
 from ..._utils.types import CSR, CV, Estimator, GetX, Matrix, Names, Seed
 from ..._utils.words import split_words
 from .._adapter.fitter import BaseFitter
@@ -211,7 +211,7 @@ class TextEnsembleClassifier(PretrainedMixin, Ensemble):
         self._priors = priors[self._frequent]
 
         has_words = np.flatnonzero(np.diff(words.indptr))
-        Y = indicator_matrix(labels[:, np.newaxis], len(texts), np.int8)
+        Y = one_hot(labels, len(texts))
         data = replace(data, target=Target(data.target.Y, "sparse"))
 
         def trainer(
