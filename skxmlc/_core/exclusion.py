@@ -13,7 +13,7 @@ from .._inputs.tables import check_row_order, check_scores
 from .._inputs.target import Target
 from .._kernels.count import mark_hits
 from .._kernels.rows import Rows, read_only
-from .._utils.sparse import all_stored, keep_entries
+from .._utils.sparse import all_stored, csr_from_parts, entry_rows, keep_entries
 from .._utils.types import CSR, LabelLists, Matrix, MatrixLike
 
 
@@ -89,24 +89,28 @@ class Exclusion:
             covered = self.listed.toarray()
             return (covered | self.banned if len(self.banned) else covered).ravel()
         n_labels = max(matrix.shape[1], self.shape[1])
-        return self._covers(matrix.indices, matrix.indptr, n_labels)
-
-    def covers_slots(self, labels: np.ndarray) -> np.ndarray:
-        """Tell which of the labels in an array with a row per row are excluded."""
-        starts = np.arange(len(labels) + 1, dtype=np.int64) * labels.shape[1]
-        return self._covers(labels.ravel(), starts, self.shape[1]).reshape(labels.shape)
-
-    def _covers(
-        self, labels: np.ndarray, starts: np.ndarray, n_labels: int
-    ) -> np.ndarray:
-        _, listed, listed_start = self.for_kernels((len(starts) - 1, self.shape[1]))
-        labels = read_only(labels, np.int32).view(np.uint32)
-        starts = read_only(starts, np.uint64)
+        _, listed, listed_start = self.for_kernels((matrix.shape[0], self.shape[1]))
+        _, labels, starts = Rows.of(matrix)
         covered = np.empty(len(labels), bool)
         mark_hits(labels, starts, listed, listed_start, n_labels, covered)
         if len(self.banned):
             covered |= np.pad(self.banned, (0, n_labels - self.shape[1]))[labels]
         return covered
+
+    def covers_slots(self, labels: np.ndarray) -> np.ndarray:
+        """Tell which of the labels in an array with a row per row are excluded."""
+        starts = np.arange(len(labels) + 1, dtype=np.int64) * labels.shape[1]
+        slots = csr_from_parts(labels.ravel(), labels.ravel(), starts, self.shape[1])
+        return self.covers(slots).reshape(labels.shape)
+
+    def refuse_overlap(self, matrix: CSR, axis: LabelAxis, what: str) -> None:
+        """Refuse a stored entry that is covered. `what` names the two things it is."""
+        if (both := self.covers(matrix)).any():
+            row, label = entry_rows(matrix)[both][0], matrix.indices[both][0]
+            name = int(label) if axis.names is None else axis.names.tolist()[label]
+            raise ValueError(
+                f"The label {name!r} is both {what} in row {row}. Choose one."
+            )
 
     def remaining(self, matrix: Matrix) -> CSR:
         """Return, as CSR, the entries that are not excluded. Zeros stay stored."""

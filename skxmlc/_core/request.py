@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from .._inputs.axis import LabelAxis, Labelled
 from .._inputs.checks import check_k, check_number, check_option
 from .._inputs.label_lists import read_label_lists
 from .._kernels.rows import Rows
 from .._utils.rows import PerRow
-from .._utils.sparse import entry_rows, stored_values, with_values
+from .._utils.sparse import stored_values, with_values
 from .._utils.types import CSR, LabelLists, Matrix, Samples
 from .exclusion import Exclusion, joined_masks
 from .ranking import Ranking, rank, with_probabilities
@@ -55,7 +54,9 @@ class Request(PerRow):
             min_proba = check_number(min_proba, "min_proba", 0, 1)
         excluded, included = Exclusion.read(exclude, labels, n_rows), None
         if include is not None:
-            included = _read_included(include, labels, n_rows, k, excluded)
+            included = _read_included(include, labels, n_rows, k)
+            if excluded:
+                excluded.refuse_overlap(included, labels, "included and excluded")
             excluded = joined_masks(excluded, Exclusion(included > 0))
         draws = draw(n_rows) if draw else None
         return cls(k, excluded, included, min_proba, by_proba, draws)
@@ -103,33 +104,17 @@ class Ranker(Labelled):
         raise NotImplementedError
 
 
-def _read_included(
-    include: LabelLists,
-    known: LabelAxis,
-    n_rows: int,
-    k: int,
-    excluded: Exclusion | None,
-) -> CSR:
+def _read_included(include: LabelLists, known: LabelAxis, n_rows: int, k: int) -> CSR:
     """Return a matrix of the included labels, with higher values for earlier ones."""
     columns, indptr = read_label_lists(include, "include", known, n_rows)
-    is_flat = indptr is None
-    listed = Ranking(
-        columns, columns, np.array([0, len(columns)]) if indptr is None else indptr
-    ).distinct()
+    starts = np.array([0, len(columns)]) if indptr is None else indptr
+    listed = Ranking(columns, columns, starts).distinct()
     sizes = np.diff(listed.indptr)
     if sizes.max() > k:
         raise ValueError(
             f"include has {sizes.max()} labels for row {sizes.argmax()}, but there are "
             f"only k={k} slots. Include fewer, or raise k."
         )
-    parts = float(k) - listed.ranks(), listed.labels, listed.indptr
-    included = sparse.csr_array(parts, (len(sizes), known.size)).sorted_indices()
-    included = included[np.zeros(n_rows, np.intp)] if is_flat else included
-    if excluded and (both := excluded.covers(included)).any():
-        row, label = entry_rows(included)[both][0], included.indices[both][0]
-        name = int(label) if known.names is None else known.names.tolist()[label]
-        raise ValueError(
-            f"The label {name!r} is both included and excluded in row {row}. "
-            "Choose one."
-        )
-    return included
+    listed = listed._replace(values=float(k) - listed.ranks())
+    included = listed.as_matrix(known.size or 0)
+    return included[np.zeros(n_rows, np.intp)] if indptr is None else included

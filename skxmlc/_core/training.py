@@ -13,7 +13,7 @@ from .._inputs.plain import as_plain
 from .._inputs.tables import as_rows
 from .._inputs.target import Target
 from .._utils.rows import count_rows, select_rows
-from .._utils.sparse import entry_rows, keep_entries, one_hot, with_values
+from .._utils.sparse import keep_entries, one_hot, with_values
 from .._utils.sparse_structure import check_structure
 from .._utils.types import CSR, LabelLists, Labels, Samples, Weights
 from .exclusion import Exclusion
@@ -63,18 +63,12 @@ class Training:
         """Validate the cells of y that nobody looked at."""
         if (cells := Exclusion.read(value, axis, len(self), name="unjudged")) is None:
             return self
-        Y, names = self.target.Y, self.target.names_or_numbers
         if self.target.multiclass:
             raise ValueError(
                 "unjudged needs y as tags or a matrix, since a row's one class settles "
                 "all of its labels."
             )
-        if (both := cells.covers(Y)).any():
-            row, label = entry_rows(Y)[both][0], names.tolist()[Y.indices[both][0]]
-            raise ValueError(
-                f"The label {label!r} is both true and unjudged in row {row}. Take it "
-                "out of y or out of unjudged there."
-            )
+        cells.refuse_overlap(self.target.Y, self.target.axis, "true and unjudged")
         # A label that is judged nowhere is left like any other label without rows.
         is_used = 1.0 * (self.weight > 0)
         is_judged = label_counts(cells.listed, is_used) < is_used.sum()

@@ -13,7 +13,7 @@ from .._execution.out_of_core import in_memory, is_dask_array
 from .._execution.threads import map_row_ranges
 from .._utils.rows import count_rows
 from .._utils.sparse import assemble, stored_values, with_values
-from .._utils.sparse_structure import check_structure, corruption_error, inspect_parts
+from .._utils.sparse_structure import check_structure, inspect_parts
 from .plain import as_plain, from_tensor
 
 MAX_LABELS = np.iinfo(np.int32).max
@@ -175,7 +175,7 @@ def canonical_csr(matrix: Any, name: str, n_jobs: int | None = None) -> Any:
     found = map_row_ranges(inspect, shape[0], len(matrix.data), n_jobs)
     is_sound, is_canonical = min(found)
     if not is_sound:
-        raise corruption_error(matrix, name)
+        check_structure(matrix, name)  # Finds the same fault, and raises.
     nnz = matrix.indptr.item(-1)
     parts = matrix.data[:nnz], matrix.indices[:nnz], matrix.indptr
     if is_canonical and matrix.indices.dtype == np.int32:

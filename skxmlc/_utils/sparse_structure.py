@@ -16,15 +16,10 @@ from .._kernels.rows import inspect_indices, read_only
 def check_structure(matrix: Any, name: str) -> None:
     """Raise if a sparse matrix of any format is corrupt. Anything else passes."""
     if sparse.issparse(matrix) and matrix.ndim == 2 and not _is_sound(matrix):
-        raise corruption_error(matrix, name)
-
-
-def corruption_error(matrix: Any, name: str) -> ValueError:
-    """Build the error for a corrupt matrix."""
-    return ValueError(
-        f"{name} is a corrupt sparse matrix: its indices or indptr are out of range "
-        f"for shape {matrix.shape}. Rebuild it with the right shape."
-    )
+        raise ValueError(
+            f"{name} is a corrupt sparse matrix: its indices or indptr are out of "
+            f"range for shape {matrix.shape}. Rebuild it with the right shape."
+        )
 
 
 def inspect_parts(
@@ -53,16 +48,14 @@ def _is_sound(matrix: Any) -> bool:
     n_rows, n_columns = matrix.shape
     match matrix.format:
         case "coo":
-            axes = (matrix.row, n_rows), (matrix.col, n_columns)
-            return all(
-                at.shape == matrix.data.shape and _are_below(at, n) for at, n in axes
-            )
+            if not matrix.row.shape == matrix.col.shape == matrix.data.shape:
+                return False
+            return _are_below(matrix.row, n_rows) and _are_below(matrix.col, n_columns)
         case "lil":
-            same = list(map(len, matrix.rows)) == list(map(len, matrix.data))
+            sizes = list(map(len, matrix.rows))
+            is_whole = len(sizes) == n_rows and sizes == list(map(len, matrix.data))
             columns = np.fromiter(chain.from_iterable(matrix.rows), np.int64)
-            return (
-                same and len(matrix.rows) == n_rows and _are_below(columns, n_columns)
-            )
+            return is_whole and _are_below(columns, n_columns)
         case "dia":
             return len(matrix.offsets) == len(matrix.data)
         case "dok":
