@@ -15,9 +15,8 @@ from ..persistence import Saveable
 def is_missing(value: object) -> bool:
     """Tell whether a value is None, NaN or pandas' NA."""
     same = value == value
-    return value is None or (
-        np.ndim(same) == 0 and same is not True and same is not np.True_
-    )
+    is_unequal = np.ndim(same) == 0 and same is not True and same is not np.True_
+    return value is None or is_unequal
 
 
 def as_list(values: Any) -> list[Any]:

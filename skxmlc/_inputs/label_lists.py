@@ -27,9 +27,8 @@ def read_label_lists(
     the first `n_scored` of them. Only "exclude" and "unjudged" skip unknown names.
     """
     value = as_plain(value, name)
-    if isinstance(value, str | bytes | Mapping) or not (
-        np.iterable(value) or sparse.issparse(value)
-    ):
+    is_collection = np.iterable(value) or sparse.issparse(value)
+    if isinstance(value, str | bytes | Mapping) or not is_collection:
         raise TypeError(
             f"{name} must be a collection of labels, one such collection per row, or a "
             f"0/1 matrix; got {value!r:.60}. Put a single label in a list."
@@ -100,9 +99,8 @@ def _read_rows(
     flat, sizes = list(chain.from_iterable(rows)), list(map(len, rows))
     if len(set(sizes)) == 1 and not any(isinstance(row, Set) for row in rows):
         is_shaped = sizes[0] in (labels.size, n_scored) or sizes[0] > 2
-        if is_shaped and all(
-            isinstance(x, numbers.Real | np.bool_) and x in (0, 1) for x in flat
-        ):
+        bits = (isinstance(x, numbers.Real | np.bool_) and x in (0, 1) for x in flat)
+        if is_shaped and all(bits):
             return _read_matrix(np.array(rows), name, labels, n_scored)
     columns = _find(flat, name, labels)
     n_before = np.append(0, np.cumsum(columns >= 0, dtype=np.int64))

@@ -101,11 +101,8 @@ def _positive_outcomes(proba: np.ndarray) -> np.ndarray:
     The outcomes lie along the axis that sums to 1. If both axes do, then m is 2 and
     each row's table is symmetric, so that either gives the same answer.
     """
-    errors = {
-        axis: np.abs(proba.sum(axis=axis) - 1).max(initial=0)
-        for axis in (1, 2)
-        if proba.shape[axis] == 2
-    }
+    axes = [axis for axis in (1, 2) if proba.shape[axis] == 2]
+    errors = {axis: np.abs(proba.sum(axis=axis) - 1).max(initial=0) for axis in axes}
     if not errors or min(errors.values()) > _ROUNDING:
         raise ValueError(
             f"predict_proba gave shape {proba.shape}. A 3-D array must have shape "

@@ -36,9 +36,8 @@ def from_tensor(value: Any, name: str) -> Any:
 
 def beside_tensor(values: Any, X: object) -> Any:
     """Give an array the kind and device of X, as ``array_api_dispatch`` demands."""
-    if not (get_config()["array_api_dispatch"] and is_tensor(X)) or sparse.issparse(
-        values
-    ):
+    is_dispatched = get_config()["array_api_dispatch"] and is_tensor(X)
+    if not is_dispatched or sparse.issparse(values):
         return values
     return sys.modules["torch"].as_tensor(values, device=cast(Any, X).device)
 

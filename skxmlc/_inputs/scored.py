@@ -45,9 +45,8 @@ def truth_for(
             f"classes. Fit it first, and pass {name} in the form it had in fit."
         )
     names = known.names
-    if names is None or (
-        target.multiclass and not is_multiclass and not target.shares(names)
-    ):
+    may_be_columns = target.multiclass and not is_multiclass
+    if names is None or (may_be_columns and not target.shares(names)):
         if known.size is None or (target.form == "tags" and not target.is_numbers):
             raise ValueError(
                 f"{name} holds tags, but this {type(model).__name__} has no names "

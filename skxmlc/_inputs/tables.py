@@ -61,12 +61,9 @@ def as_rows(X: Samples) -> Any:
 
 def in_column_order(table: Samples, names: np.ndarray | None) -> Any:
     """Put a frame of probabilities in the order of the labels that it had in `fit`."""
-    own = column_names(table)
-    if (
-        own is None
-        or names is None
-        or not LabelAxis(None, own).matches_by_name(LabelAxis(None, names))
-    ):
+    if (own := column_names(table)) is None or names is None:
+        return table
+    if not LabelAxis(None, own).matches_by_name(LabelAxis(None, names)):
         return table
     found = find_names(names, own)
     if (found < 0).any() or len(own) > len(names):

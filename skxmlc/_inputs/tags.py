@@ -16,7 +16,6 @@ from .axis import as_list, as_names, column_names, is_missing
 from .plain import as_plain, is_tensor
 
 _COLLECTIONS = list, tuple, Set, np.ndarray
-_SEQUENCES = list, tuple
 _FLOATS = float, np.floating
 _NUMBER = re.compile(r"[0-9.]+")
 
@@ -209,7 +208,7 @@ def ranked_tags(y_score: Any, beside_tags: bool) -> list[list[Any]] | None:
 
 def _is_pair(item: Any) -> bool:
     """Tell whether an item is a tag and its probability, as `ranked_labels` gives."""
-    is_two = isinstance(item, _SEQUENCES) and len(item) == 2
+    is_two = isinstance(item, list | tuple) and len(item) == 2
     return is_two and isinstance(item[1], _FLOATS)
 
 

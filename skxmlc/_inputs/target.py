@@ -1,6 +1,5 @@
 """The one encoder of labels: any form of y, as columns that may have names."""
 
-import warnings
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -208,9 +207,8 @@ class Target:
         This is where two axes are aligned. None means that the columns go by position.
         A frame keeps its own order.
         """
-        if scored.names is None or (
-            self.is_matrix and not self.axis.matches_by_name(scored)
-        ):
+        is_by_position = self.is_matrix and not self.axis.matches_by_name(scored)
+        if scored.names is None or is_by_position:
             return self, None
         if self.multiclass and not self._classes_are_names(scored, name):
             return self, None
@@ -247,19 +245,17 @@ class Target:
         if not self.multiclass:
             return self
         columns = check_column_numbers(self.classes, name, n_labels or MAX_LABELS)
-        return Target(
-            move_columns(self.Y, columns, n_labels or columns.max() + 1), "sparse"
-        )
+        Y = move_columns(self.Y, columns, n_labels or columns.max() + 1)
+        return Target(Y, "sparse")
 
 
 def _is_column_of_classes(y: np.ndarray) -> bool:
     if np.isin(y, [0, 1]).all():
         return False
-    warnings.warn(
+    warn_caller(
         "A column-vector y was passed when a 1d array was expected. Its values are "
         "taken as classes; pass y.ravel() to say so.",
         DataConversionWarning,
-        stacklevel=2,
     )
     return True
 
