@@ -160,11 +160,9 @@ def _labels_and_values(pair: Any) -> tuple[np.ndarray, np.ndarray]:
     if first.dtype.kind in "iu":
         return first, second
     is_whole = first.dtype.kind == "f" and (np.round(first) == first).all()
-    if second.dtype.kind in "iu" and not is_whole:
-        return second, first
-    if second.dtype.kind in "iu" or not is_whole:
+    if is_whole == (second.dtype.kind in "iu"):
         raise ValueError(
             "Cannot tell which array of scores holds the label numbers. Pass the pair "
             "(label numbers, values), with the label numbers as integers."
         )
-    return first, second
+    return (first, second) if is_whole else (second, first)

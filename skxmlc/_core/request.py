@@ -20,7 +20,7 @@ ORDERS = "rule", "proba"
 
 @dataclass(frozen=True)
 class Request(PerRow):
-    """A request for k labels in each row. Rows are selected as a matrix's.
+    """A request for k labels in each row.
 
     `included` labels come first, in the order of their descending values, and count as
     `excluded` for the rule. `by_proba` sorts the rule's choices by probability. `draws`

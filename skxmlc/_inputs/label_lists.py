@@ -66,9 +66,8 @@ def _is_table(value: Any) -> bool:
 def _is_nested(value: object, items: list[Hashable], labels: LabelAxis) -> bool:
     if isinstance(value, Set):
         return False
-    rows: tuple[type, ...] = list, Set, np.ndarray
-    if labels.names is None or not isinstance(labels.names[0], tuple):
-        rows = *rows, tuple
+    names_are_tuples = labels.names is not None and isinstance(labels.names[0], tuple)
+    rows = list, Set, np.ndarray, () if names_are_tuples else tuple
     return any(issubclass(kind, rows) for kind in set(map(type, items)))
 
 

@@ -120,12 +120,10 @@ def check_row_order(**tables: Any) -> None:
     indexes = {name: t.index for name, t in tables.items() if hasattr(type(t), "iloc")}
     first = next(iter(indexes), "")
     for name, index in indexes.items():
-        wanted = indexes[first]
-        if index.equals(wanted) or set(index) != set(wanted):
-            continue
-        warn_caller(
-            f"The row index of {name} has the same values as that of {first} in "
-            "another order, but rows are matched by position. If that is right, pass "
-            f"{name}.set_axis({first}.index). To match by an index without repeats, "
-            f"pass {name}.loc[{first}.index]."
-        )
+        if not index.equals(indexes[first]) and set(index) == set(indexes[first]):
+            warn_caller(
+                f"The row index of {name} has the same values as that of {first} in "
+                "another order, but rows are matched by position. If that is right, "
+                f"pass {name}.set_axis({first}.index). To match by an index without "
+                f"repeats, pass {name}.loc[{first}.index]."
+            )

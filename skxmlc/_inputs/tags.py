@@ -145,8 +145,7 @@ def number_tags(
         flat = [_as_python(tag) for tag in flat]
     tags = _sorted_tags(rows, flat, name)
     number_of = {tag: number for number, tag in enumerate(tags)}
-    indptr = np.zeros(len(rows) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, rows), np.int64, len(rows)), out=indptr[1:])
+    indptr = np.cumsum([0, *map(len, rows)], dtype=np.int64)
     numbers = np.fromiter(map(number_of.__getitem__, flat), np.int32, len(flat))
     return numbers, indptr, as_names(tags)
 
@@ -154,16 +153,15 @@ def number_tags(
 def encode_tags(rows: list[Any], name: str) -> tuple[Any, np.ndarray]:
     """Return the canonical label matrix of tag collections, and its sorted names."""
     numbers, indptr, names = number_tags(rows, name)
-    if len(names) and not isinstance(names[0], str):
-        for i, row in enumerate(rows):
-            if len(row) and not isinstance(row, Set):
-                raise ValueError(
-                    f"Row {i} of {name} lists {as_list(row)[:5]}, which could be tags "
-                    "or part of a matrix. Tags that are not strings must come in sets: "
-                    f"[set(row) for row in {name}], with {name} a column and not a "
-                    "whole table. A matrix needs 0 and 1 in rows of equal length, as "
-                    "MultiLabelBinarizer makes them."
-                )
+    listed = (i for i, row in enumerate(rows) if len(row) and not isinstance(row, Set))
+    is_text = len(names) == 0 or isinstance(names[0], str)
+    if not is_text and (i := next(listed, None)) is not None:
+        raise ValueError(
+            f"Row {i} of {name} lists {as_list(rows[i])[:5]}, which could be tags or "
+            "part of a matrix. Tags that are not strings must come in sets: [set(row) "
+            f"for row in {name}], with {name} a column and not a whole table. A matrix "
+            "needs 0 and 1 in rows of equal length, as MultiLabelBinarizer makes them."
+        )
     parts = np.ones(len(numbers), bool), numbers, indptr
     Y = sparse.csr_array(csr_from_parts(*parts, len(names)))
     Y.sum_duplicates()

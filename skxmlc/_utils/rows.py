@@ -1,7 +1,7 @@
 """Counting, selecting and joining the rows of any container."""
 
-from dataclasses import replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,16 +9,11 @@ from sklearn.utils import _safe_indexing, indexable
 
 # A block of dense output is at most this many cells: 128 MB of float64.
 _CELLS_PER_BLOCK = 2**24
-Same = TypeVar("Same", bound="PerRow")
 
 
+@dataclass(frozen=True)
 class PerRow:
-    """A dataclass in which each field has an item per row, or is a scalar or None."""
-
-    def __getitem__(self: Same, rows: np.ndarray | slice) -> Same:
-        fields = (item for item in vars(self).items() if not np.isscalar(item[1]))
-        cut = {name: select_rows(value, rows) for name, value in fields}
-        return replace(self, **cut)  # type: ignore[type-var]
+    """A value that `select_rows` cuts: a field has an item per row, or is a scalar."""
 
 
 def count_rows(X: Any) -> int:
@@ -44,7 +39,8 @@ def select_rows(X: Any, rows: np.ndarray | slice) -> Any:
     if _is_arrow(X):
         return X[rows] if isinstance(rows, slice) else X.take(rows)
     if isinstance(X, PerRow):
-        return X[rows]
+        fields = (item for item in vars(X).items() if not np.isscalar(item[1]))
+        return replace(X, **{name: select_rows(value, rows) for name, value in fields})
     return X if X is None else _safe_indexing(*indexable(X), rows)
 
 

@@ -150,7 +150,8 @@ class Rule(Wrapper, Ranker):
         )
         if not (can_be_short and len(short := request.short_rows(usual))):
             return [usual, usual]
-        further = base._candidates(select_rows(X, short), request[short], self.n_jobs)
+        X, request = select_rows(X, short), select_rows(request, short)
+        further = base._candidates(X, request, self.n_jobs)
         return [usual, with_further_entries(usual, short, self._calibrated(further))]
 
     def _choose(self, X: Samples, request: Request) -> Ranking:

@@ -33,7 +33,7 @@ from .vectorizer import fit_vocabularies, vectorize
 
 @dataclass(frozen=True)
 class _Views(PerRow):
-    """Texts in each form that a member takes. Rows are selected as a matrix's."""
+    """Texts in each form that a member takes."""
 
     words: CSR
     pieces: CSR
