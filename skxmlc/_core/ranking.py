@@ -72,7 +72,7 @@ class Ranking(NamedTuple):
         parts = self.values, self.labels, self.indptr
         return csr_from_parts(*parts, n_labels).sorted_indices()
 
-    def indicator(self, n_labels: int, dtype: Any) -> Any:
+    def indicator(self, n_labels: int, dtype: Any) -> CSR:
         """Return the 0/1 matrix of the chosen labels, as CSR."""
         ones, indptr = np.ones(len(self.labels), dtype), self.indptr
         matrix = csr_from_parts(ones, self.labels.copy(), indptr, n_labels)
@@ -145,7 +145,7 @@ def _for_kernels(chosen: Ranking) -> tuple[np.ndarray, np.ndarray]:
     return labels, read_only(chosen.indptr, np.uint64)
 
 
-def find_hits(chosen: Ranking, Y: Any, n_jobs: int | None = None) -> Ranking:
+def find_hits(chosen: Ranking, Y: CSR, n_jobs: int | None = None) -> Ranking:
     """Give each chosen label the value of whether it is true in the canonical `Y`."""
     (labels, starts), rows = _for_kernels(chosen), Rows.of(Y)
     if len(starts) - 1 != Y.shape[0]:
@@ -182,14 +182,14 @@ def with_probabilities(
     return chosen._replace(values=values)
 
 
-def true_label_values(proba: Any, Y: Any) -> Any:
+def true_label_values(proba: Any, Y: CSR) -> CSR:
     """Return, as CSR, the probabilities of those true labels that are candidates."""
     true = Ranking(Y.indices, Y.data, Y.indptr)
     values = with_probabilities(true, proba, np.nan, n_jobs=1).values
     return keep_entries(with_values(Y, values.astype(proba.dtype)), ~np.isnan(values))
 
 
-def count_true_candidates(proba: Any, Y: Any, weight: np.ndarray) -> np.ndarray:
+def count_true_candidates(proba: Any, Y: CSR, weight: np.ndarray) -> np.ndarray:
     """Return the total weight of the rows where each label is true and a candidate."""
     true = true_label_values(proba, Y)
     return label_counts(with_values(true, np.ones(true.nnz)), weight)
@@ -213,7 +213,7 @@ def count_chosen(hits: Ranking, weight: np.ndarray, n_labels: int) -> np.ndarray
     return counts.T
 
 
-def count_confusion(hits: Ranking, Y: Any, weight: np.ndarray) -> np.ndarray:
+def count_confusion(hits: Ranking, Y: CSR, weight: np.ndarray) -> np.ndarray:
     """Return each label's weighted ``tp, fp, fn, tn``, given `find_hits`' answer."""
     tp, fp = count_chosen(hits, weight, Y.shape[1])
     return complete_confusion(tp, fp, label_counts(Y, weight), weight.sum())

@@ -18,13 +18,14 @@ from .._inputs.plain import without_mask
 from .._kernels.rows import Rows, read_only
 from .._kernels.select import NO_COEF, NO_INDICES, select_top_k
 from .._utils.rows import stack_rows
+from .._utils.types import LabelLists
 from .exclusion import Exclusion, read_scores
 
 _ENTRIES_IN_CACHE = 2**19
 
 
 def top_k(
-    scores: Any, k: int, *, n_jobs: int | None = None, exclude: Any = None
+    scores: Any, k: int, *, n_jobs: int | None = None, exclude: LabelLists = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find the k largest scores of each row, best first.
 

@@ -51,7 +51,7 @@ def check_number(
     return number
 
 
-def check_option(value: Any, name: str, options: Collection[str]) -> str:
+def check_option(value: object, name: str, options: Collection[str]) -> str:
     """Return `value` if it is one of the named options."""
     if not (isinstance(value, str) and value in options):
         listed = ", ".join(map(repr, options))
@@ -59,7 +59,7 @@ def check_option(value: Any, name: str, options: Collection[str]) -> str:
     return value
 
 
-def check_flag(value: Any, name: str) -> bool:
+def check_flag(value: object, name: str) -> bool:
     """Return `value` if it is a boolean."""
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False; got {name}={value!r}.")
@@ -77,13 +77,13 @@ def check_k(k: Any, n_labels: int) -> int:
     return k
 
 
-def check_n_jobs(n_jobs: Any) -> None:
+def check_n_jobs(n_jobs: object) -> None:
     """Refuse an `n_jobs` that is neither None nor a non-zero integer."""
     if n_jobs is not None and check_number(n_jobs, "n_jobs", integer=True) == 0:
         raise ValueError("n_jobs=0 has no meaning. Use 1, or -1 for all cores.")
 
 
-def as_numbers(values: Any, name: str) -> np.ndarray:
+def as_numbers(values: object, name: str) -> np.ndarray:
     """Convert to an array of booleans, integers or floats."""
     values = as_plain(values, name)
     try:
@@ -102,7 +102,7 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
     return array
 
 
-def check_vector(values: Any, name: str, length: int, per: str) -> np.ndarray:
+def check_vector(values: object, name: str, length: int, per: str) -> np.ndarray:
     """Return a float copy of `length` finite, non-negative numbers."""
     array = as_numbers(values, name).astype(np.float64)
     if array.shape != (length,):
@@ -117,7 +117,7 @@ def check_vector(values: Any, name: str, length: int, per: str) -> np.ndarray:
     return array
 
 
-def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
+def check_sample_weight(sample_weight: object, n_rows: int) -> np.ndarray:
     """Return one weight per row, all ones for None."""
     if sample_weight is None:
         return np.ones(n_rows)
@@ -236,7 +236,7 @@ def check_probabilities(proba: Any, name: str, n_jobs: int | None = None) -> Any
     return with_values(proba, values.clip(0, 1))
 
 
-def check_column_numbers(values: Any, name: str, n_labels: int) -> np.ndarray:
+def check_column_numbers(values: object, name: str, n_labels: int) -> np.ndarray:
     """Return at least one whole number from 0 to ``n_labels - 1``."""
     columns = np.asarray(from_tensor(values, name))
     if columns.ndim != 1 or columns.size == 0:

@@ -16,7 +16,7 @@ _INT32_MAX = 2**31 - 1
 
 
 @lru_cache(256)
-def _blank(kind: type, shape: tuple[int, int]) -> Any:
+def _blank(kind: type, shape: tuple[int, int]) -> CSR:
     return kind(shape)
 
 
@@ -26,7 +26,7 @@ def assemble(
     indptr: np.ndarray,
     n_columns: int,
     kind: type = sparse.csr_array,
-) -> Any:
+) -> CSR:
     """Wrap the arrays of a sound CSR matrix, without copying them."""
     shape = len(indptr) - 1, n_columns
     is_tight = len(data) == len(indices) == indptr.item(-1)
@@ -41,7 +41,7 @@ def assemble(
 
 def csr_from_parts(
     data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_columns: int
-) -> Any:
+) -> CSR:
     """Assemble CSR output, with 32-bit indices wherever they are wide enough.
 
     Many scikit-learn estimators refuse 64-bit indices.
@@ -60,7 +60,7 @@ def configured(matrix: Any) -> Any:
     return csr_from_parts(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
-def rows_to_csr(labels: np.ndarray, values: np.ndarray, n_labels: int) -> Any:
+def rows_to_csr(labels: np.ndarray, values: np.ndarray, n_labels: int) -> CSR:
     """Turn rows of distinct label ids, padded with -1, and their values into CSR."""
     labels = np.array(labels, np.int32, order="C")
     cells, indices, indptr = compress_rows(labels, labels.argsort())
@@ -73,12 +73,12 @@ def one_hot(labels: np.ndarray, n_labels: int) -> CSR:
     return csr_from_parts(ones, labels, indptr, n_labels)
 
 
-def entry_rows(matrix: Any) -> np.ndarray:
+def entry_rows(matrix: CSR) -> np.ndarray:
     """Return the row number of each stored entry of a CSR matrix."""
     return np.arange(matrix.shape[0]).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
 
 
-def keep_entries(matrix: Any, keep: np.ndarray) -> Any:
+def keep_entries(matrix: CSR, keep: np.ndarray) -> CSR:
     """Return the entries of a CSR matrix that `keep` marks, zeros included."""
     indptr = np.concatenate([[0], np.cumsum(keep, dtype=np.int64)])[matrix.indptr]
     parts = matrix.data[keep], matrix.indices[keep], indptr
@@ -115,14 +115,14 @@ def normalize_rows(matrix: Any) -> Any:
     return with_values(matrix, matrix.data / sums[rows])
 
 
-def move_columns(matrix: Any, columns: np.ndarray, n_columns: int) -> Any:
+def move_columns(matrix: CSR, columns: np.ndarray, n_columns: int) -> CSR:
     """Return a CSR array in which column j of a CSR matrix is column ``columns[j]``."""
     indices = columns[matrix.indices].astype(matrix.indices.dtype)
     parts = matrix.data, indices, matrix.indptr
     return sparse.csr_array(parts, shape=(matrix.shape[0], n_columns)).sorted_indices()
 
 
-def all_stored(matrix: Any) -> Any:
+def all_stored(matrix: Any) -> CSR:
     """Return CSR as it is, and an array as CSR that stores every cell, zeros too."""
     if sparse.issparse(matrix):
         return matrix
