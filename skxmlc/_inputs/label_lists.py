@@ -149,9 +149,8 @@ def _check_numbers(items: list[Any], name: str, n_labels: int) -> np.ndarray:
     is_whole = columns.ndim == 1 and columns.dtype.kind in "iu"
     if is_whole and columns.min() >= -1 and columns.max() < n_labels:
         return columns.astype(np.intp)
-    wrong = (
-        x for x in items if not (isinstance(x, int | np.integer) and -1 <= x < n_labels)
-    )
+    integer = int | np.integer
+    wrong = (x for x in items if not (isinstance(x, integer) and -1 <= x < n_labels))
     raise ValueError(
         f"{name} has {next(wrong, items[0])!r}, but these labels have no names, so it "
         f"must hold column numbers from 0 to {n_labels - 1}."

@@ -253,9 +253,5 @@ def _beside_lists(truth: Target, names: np.ndarray) -> tuple[Target, np.ndarray]
                 f"{joined[-1]!r}, of another type. Name the labels alike on both sides."
             ) from None
     if is_apart and truth.Y.nnz and truth.Y.shape[0] >= _ROWS_THAT_SHARE_A_TAG:
-        warn_caller(
-            f"The labels of y_true, such as {truth.names_or_numbers.tolist()[0]!r}, "
-            f"share no name with those of y_score, such as {names.tolist()[0]!r}. "
-            "Every one counts as a miss. Check that both are spelled alike."
-        )
+        replace(truth, form="tags").warn_if_unknown(names, "y_true")
     return truth.in_columns(joined), find_names(names, joined)

@@ -219,7 +219,7 @@ class Ensemble(CandidateClassifier):
             return proba
         return normalize_rows(with_values(proba, proba.data.clip(1e-30)))
 
-    def _score_block(self, X: Samples, request: Request | None) -> CSR:
+    def _score_block(self, X: Any, request: Request | None) -> CSR:
         evidence = self._evidence(self._members, X, request)
         return evidence.as_matrix(self._second_stage(evidence, self.n_jobs))
 

@@ -1,6 +1,5 @@
 """A stack of any bases, as a scikit-learn classifier."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,6 +15,7 @@ from ..._inputs.axis import joined_names
 from ..._inputs.checks import check_vector
 from ..._inputs.tables import as_rows, track_features
 from ..._inputs.target import Target
+from ..._utils.feedback import warn_caller
 from ..._utils.fitting import require_fitted
 from ..._utils.memory import open_memory, repeatable
 from ..._utils.rows import count_rows, select_rows
@@ -287,10 +287,9 @@ class StackedMultilabelClassifier(MetaEstimatorMixin, Ensemble):
         base.predict_proba(select_rows(data.X, slice(64)))
         names = None if target.named_by == "base" else base._score_names
         if names is not None and target.names is not None and not target.shares(names):
-            warnings.warn(
+            warn_caller(
                 f"The labels of the member {name!r}, such as {names.tolist()[0]!r}, "
-                "share no name with those of y, so they are matched by position.",
-                stacklevel=6,
+                "share no name with those of y, so they are matched by position."
             )
 
     def _check_X(self, X: Any, reset: bool) -> Any:
