@@ -13,7 +13,7 @@ from .._inputs.plain import as_plain
 from .._inputs.tables import as_rows
 from .._inputs.target import Target
 from .._utils.rows import count_rows, select_rows
-from .._utils.sparse import keep_entries, one_hot, with_values
+from .._utils.sparse import keep_entries
 from .._utils.sparse_structure import check_structure
 from .._utils.types import CSR, LabelLists, Labels, Samples, Weights
 from .exclusion import Exclusion
@@ -99,12 +99,17 @@ class Training:
     def priors_without_each(self, fold: np.ndarray, n_folds: int) -> np.ndarray:
         """Return, for each fold, the labels' frequencies in the other folds."""
         weight, others = as_row_counts(self.weight), 1 - np.eye(n_folds)
-        in_fold = with_values(one_hot(fold, n_folds), weight).T.tocsr()
+
+        def in_other_folds(Y: CSR) -> np.ndarray:
+            sizes, n_labels = np.diff(Y.indptr), Y.shape[1]
+            cells = np.repeat(fold.astype(np.int64) * n_labels, sizes) + Y.indices
+            counts = np.bincount(cells, np.repeat(weight, sizes), n_folds * n_labels)
+            return others @ counts.reshape(n_folds, -1)
+
         totals = (others @ np.bincount(fold, weight, n_folds))[:, np.newaxis]
         if self.unjudged:
-            lost = others @ (in_fold @ self.unjudged.listed).toarray()
-            totals = np.maximum(totals - lost, 0)
-        return frequencies(others @ (in_fold @ self.target.Y).toarray(), totals)
+            totals = np.maximum(totals - in_other_folds(self.unjudged.listed), 0)
+        return frequencies(in_other_folds(self.target.Y), totals)
 
     def __len__(self) -> int:
         return len(self.weight)
