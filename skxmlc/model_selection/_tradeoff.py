@@ -22,7 +22,7 @@ from .._utils.types import CSR, Estimator, LabelLists, Labels, Samples, Weights
 from ..objectives._combined import MetricLike
 from ..persistence import Saveable
 from ..probability._adapter.inspection import without_transformers
-from ..probability._held_out import HeldOut, deal_rows
+from ..probability._held_out import deal_rows
 from ..rules import FrankWolfeMacroClassifier
 from ..rules._guard import tune_or_keep_top_k
 from ..rules._top_k import reweighting
@@ -199,29 +199,25 @@ def tradeoff_path(
     n_splits = check_number(n_splits, "n_splits", 2, integer=True)
     model = unwrap(clone(estimator), without_transformers)
     metadata = {"sample_weight": sample_weight, "groups": groups}
-    X = _fit_transformers(model, as_rows(X), y, **metadata)
-    fitter, data = model.classifier._prepare(X, y, exclude=exclude, **metadata)
-    tuner, held_out = model.classifier._hold_out(fitter, data)
-    model.classifier._finish(fitter)
-    if model.classifier._reads_scores:
+    X, fitted = _fit_steps(model, as_rows(X), y, metadata), model.classifier
+    fitter, data = fitted._prepare(X, y, exclude=exclude, **metadata)
+    tuner = fitted._hold_out(fitter, data)
+    fitted._finish(fitter)
+    if fitted._reads_scores:
         check_row_order(X=X, y=y, **metadata)
-    left_out = _count_left_out(
-        tuner, held_out, n_splits, weights, macro_weights is None
-    )
-    weights = sorted(left_out)
-    rules = [copy(model.classifier).set_params(macro_weight=w) for w in weights]
+    left_out = _count_left_out(tuner, n_splits, weights, macro_weights is None)
+    weights, estimators, k = sorted(left_out), [], tuner.decision.k
     # A copy, so that each use of the tuner draws from a RandomState what `fit` would.
     final = replace(tuner, random_state=deepcopy(tuner.random_state))
-    for each, policy in zip(
-        rules, tune_or_keep_top_k(final, held_out, weights), strict=True
-    ):
-        each._keep(policy, tuner.unfit_samplings(policy, held_out))
+    for weight, policy in tune_or_keep_top_k(final, weights).items():
+        each = copy(fitted).set_params(macro_weight=weight)
+        each._keep(policy, tuner.unfit_samplings(policy))
+        estimators.append(model.ending_in(each))
         if each.n_iter_ == 0:  # It kept plain top-k, which was tuned on no row.
-            (left_out[each.macro_weight],) = tuner.count([policy], held_out)
-    fixed = tuner.count(_baselines(tuner.decision, held_out.final_priors), held_out)
+            (left_out[weight],) = tuner.count(policy)
+    fixed = tuner.count(*_baselines(tuner.decision, tuner.held_out.final_priors))
     counts = np.array([*map(left_out.get, weights), *fixed])
-    estimators, k = list(map(model.ending_in, rules)), tuner.decision.k
-    precision, macro, baselines = _points(counts, tuner.metric, k)
+    precision, macro, baselines = _points(counts, fitted.metric, k)
     return TradeoffPath(
         np.array(weights), precision, macro, estimators, baselines, k, rule.metric
     )
@@ -234,27 +230,24 @@ def _check_macro_weights(given: ArrayLike | None) -> list[float]:
     return np.unique(np.append(weights, 0.0)).tolist()
 
 
-def _fit_transformers(
-    model: Unwrapped, X: Samples, y: Labels, **metadata: Weights
-) -> Samples:
+def _fit_steps(model: Unwrapped, X: Samples, y: Labels, metadata: dict) -> Samples:
     """Fit the steps before the rule in place, and return the rule's input."""
     check_structure(y, "y")
     for pipeline in model.pipelines:
         if len(pipeline) > 1:
             head = pipeline[:-1]
-            X = head.fit_transform(
-                X, y, **requested_by(head, "fit_transform", metadata)
-            )
+            requested = requested_by(head, "fit_transform", metadata)
+            X = head.fit_transform(X, y, **requested)
             pipeline.steps[:-1] = head.steps
     return X
 
 
 def _count_left_out(
-    tuner: Tuner, held_out: HeldOut, n_splits: int, weights: list[float], refine: bool
+    tuner: Tuner, n_splits: int, weights: list[float], refine: bool
 ) -> dict[float, np.ndarray]:
     """Return each weight's counts, with each part of the rows tuned on the others."""
     data = tuner.data
-    part_of = deal_rows(held_out, data, n_splits, deepcopy(tuner.random_state))
+    part_of = deal_rows(tuner.held_out, data, n_splits, deepcopy(tuner.random_state))
     if (n_units := part_of.max() + 1) < n_splits:
         raise ValueError(
             f"Only {n_units} {'row' if data.groups is None else 'group'}(s) with a "
@@ -264,9 +257,7 @@ def _count_left_out(
     counts: dict[float, np.ndarray] = {}
     for _ in range(1 + refine * _N_REFINEMENTS):
         if weights:
-            total = reduce(
-                np.add, tuner.cross_count(held_out, weights, part_of, n_splits)
-            )
+            total = reduce(np.add, tuner.cross_count(weights, part_of, n_splits))
             counts.update(zip(weights, total, strict=True))
             weights = _finer_weights({w: counts[w][0].sum() for w in sorted(counts)})
     return counts
@@ -312,9 +303,7 @@ def remeasure(path: TradeoffPath, X: Samples, Y: CSR, sample_weight: Weights) ->
         return [p.count(block if p.calibrator else raw, draws) for p in policies]
 
     X = first._check_X(transform(unwrap(path.estimators[0]).transformers, X))
-    weight, draws = (
-        check_sample_weight(sample_weight, Y.shape[0]),
-        first._draw(Y.shape[0]),
-    )
+    weight = check_sample_weight(sample_weight, Y.shape[0])
+    draws = first._draw(len(weight))
     counts = np.sum(first.base_._map_blocks(count, X, Y, weight, draws), axis=0)
     return _points(counts, path.metric, path.k, len(first.classes_))

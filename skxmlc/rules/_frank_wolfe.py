@@ -1,6 +1,7 @@
 """The randomised rule that maximises a macro metric at k."""
 
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -33,7 +34,6 @@ from ..optimize._sample import check_smoothing
 from ..optimize._utility import Utility
 from ..probability._adapter.fitter import BaseFitter
 from ..probability._cross_fit import hold_out
-from ..probability._held_out import HeldOut
 from ._guard import tune_or_keep_top_k
 from ._rule import Rule
 from ._tuning import SAMPLINGS, Policy, Tuner, measure
@@ -212,33 +212,27 @@ class FrankWolfeMacroClassifier(Rule):
         self._set_added("order", order, "rule")
 
     def _fit(self, fitter: BaseFitter, data: Training) -> None:
-        tuner, held_out = self._hold_out(fitter, data)
-        (policy,) = tune_or_keep_top_k(tuner, held_out, [self.macro_weight])
-        self._keep(policy, tuner.unfit_samplings(policy, held_out))
+        tuner = self._hold_out(fitter, data)
+        (policy,) = tune_or_keep_top_k(tuner, [self.macro_weight]).values()
+        self._keep(policy, tuner.unfit_samplings(policy))
 
-    def _hold_out(self, fitter: BaseFitter, data: Training) -> tuple[Tuner, HeldOut]:
+    def _hold_out(self, fitter: BaseFitter, data: Training) -> Tuner:
         """Check the parameters, then fit the base."""
-        Utility(self.metric, self.macro_weight, self._k, len(self.classes_))
+        utility = partial(Utility, self.metric, k=self._k, n_labels=len(self.classes_))
+        utility(self.macro_weight)
         self._order = self._read_order()
         constraints = self._read_added("constraints", None, has_constraint)
         self._at_most = is_at_most(self.budget)
         if self._at_most:
             self._refuse_abstaining_on_classes("budget='at_most'")
-        tuner = Tuner(
-            data,
-            self._decision(),
-            self.metric,
-            read_constraints(constraints, self._labels, self._k),
-            check_flag(self.calibrate, "calibrate"),
-            check_smoothing(self.smoothing),
-            check_option(self.sampling, "sampling", SAMPLINGS),
-            Stopping.read(self.max_iter, self.tol, self.verbose),
-            self.random_state,
-        )
-        self.base_, held_out = hold_out(
-            fitter, data, self.cv, self.refit, self.calibrate
-        )
-        return tuner, held_out.masked(data)
+        bounds = read_constraints(constraints, self._labels, self._k)
+        calibrate = check_flag(self.calibrate, "calibrate")
+        smoothing = check_smoothing(self.smoothing)
+        sampling = check_option(self.sampling, "sampling", SAMPLINGS)
+        stopping = Stopping.read(self.max_iter, self.tol, self.verbose)
+        search = bounds, calibrate, smoothing, sampling, stopping, self.random_state
+        self.base_, held_out = hold_out(fitter, data, self.cv, self.refit, calibrate)
+        return Tuner(data, held_out.masked(data), self._decision(), utility, *search)
 
     def _keep(self, policy: Policy, unfit_samplings: tuple[str, ...]) -> None:
         assert policy.solution is not None

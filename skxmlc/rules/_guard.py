@@ -15,7 +15,6 @@ from ..optimize._ascent import Stopping
 from ..optimize._bounds import Bound
 from ..optimize._confidence import Part, by_chance, jackknife
 from ..optimize._constrained import keeps
-from ..optimize._utility import Utility
 from ..probability._held_out import HeldOut, deal_rows
 from ._tuning import Policy, Tuner
 
@@ -29,61 +28,49 @@ _N_FOLDS, _N_PARTS = 3, 12
 _LEAST_LUCK, _MOST_LUCK = 0.25, 0.9
 
 
-def tune_or_keep_top_k(
-    tuner: Tuner, held_out: HeldOut, macro_weights: list[float]
-) -> list[Policy]:
+def tune_or_keep_top_k(tuner: Tuner, weights: list[float]) -> dict[float, Policy]:
     """Tune for each macro weight, and warn of those for which top-k is kept instead."""
-    tuned, calibrated = tuner.tune(held_out, macro_weights)
+    tuned, calibrated = tuner.tune(weights)
     if not tuner.calibrate and not any(tuner.smoothing):  # The algorithm as published.
         return tuned
-    doubtful = _find_doubtful(
-        tuner, dict(zip(macro_weights, tuned, strict=True)), held_out, calibrated
-    )
+    doubtful = _find_doubtful(tuner, tuned, calibrated)
     del calibrated
-    seeded = replace(tuner.aside(), random_state=tuned[0].seed)
-    losses = _clear_losses(seeded, held_out, list(doubtful)) if doubtful else {}
+    seeded = replace(tuner.aside(), random_state=tuned[weights[0]].seed)
+    losses = _clear_losses(seeded, list(doubtful)) if doubtful else {}
     if losses:
         _warn(losses)
-        plain = replace(seeded, calibrate=False, smoothing=(0.0, 0.0))
-        for weight in losses:
-            top_k = replace(plain, bounds=doubtful[weight], stopping=Stopping(0, 0, 0))
-            (tuned[macro_weights.index(weight)],), _ = top_k.tune(held_out, [weight])
+    plain = replace(seeded, calibrate=False, smoothing=(0.0, 0.0))
+    for weight in losses:
+        top_k = replace(plain, bounds=doubtful[weight], stopping=Stopping(0, 0, 0))
+        tuned |= top_k.tune([weight])[0]
     return tuned
 
 
 def _find_doubtful(
-    tuner: Tuner, tuned: dict[float, Policy], held_out: HeldOut, calibrated: HeldOut
+    tuner: Tuner, tuned: dict[float, Policy], calibrated: HeldOut
 ) -> dict[float, list[Bound]]:
     """Return the weights, with their bounds, where top-k is allowed and may win."""
     bare = [replace(policy, calibrator=None) for policy in tuned.values()]
-    counts = tuner.count(bare, calibrated)
-    (top_k,) = tuner.count([Policy(tuner.decision)], held_out)
-    # The mean weight of a row that is drawn in proportion to its weight.
-    rows = as_row_counts(tuner.data.weight)
-    row_weight = float(np.average(rows, weights=rows / rows.max()))
+    counts = replace(tuner, held_out=calibrated).count(*bare)
+    (top_k,) = tuner.count(Policy(tuner.decision))
     return {
         weight: policy.solution.bounds
         for (weight, policy), its_counts in zip(tuned.items(), counts, strict=True)
         if policy.solution
         and keeps(policy.solution.bounds, top_k / top_k[:, 0].sum())
-        and _is_doubtful(tuner, weight, its_counts, top_k, row_weight)
+        and _is_doubtful(tuner, weight, its_counts, top_k)
     }
 
 
-def _objective(utility: Utility, counts: np.ndarray) -> float:
-    return utility(counts / counts[:, 0].sum())
-
-
 def _is_doubtful(
-    tuner: Tuner,
-    macro_weight: float,
-    tuned: np.ndarray,
-    top_k: np.ndarray,
-    row_weight: float,
+    tuner: Tuner, macro_weight: float, tuned: np.ndarray, top_k: np.ndarray
 ) -> bool:
     """Tell whether counts on the tuning rows, less their luck, fall short of top-k."""
     tp, fp, fn, tn = tuned
     shrinkage, _ = tuner.smoothing
+    # The mean weight of a row that is drawn in proportion to its weight.
+    rows = as_row_counts(tuner.data.weight)
+    row_weight = np.average(rows, weights=rows / rows.max())
     # Smoothing hides part of a label's outcomes from the search.
     seen = (tp + fn) / (tp + fn + shrinkage) if shrinkage else 1
     # A label that is chosen much as top-k chooses it can owe little to the tuning.
@@ -91,23 +78,21 @@ def _is_doubtful(
     hits = np.minimum(changed, 1) * (_LEAST_LUCK + seen * (_MOST_LUCK - _LEAST_LUCK))
     # Only the macro metric gives the search a reason to chase a label's luck.
     luck = np.minimum(macro_weight * row_weight * hits, np.minimum(tp, tn))
-    utility = tuner.utility(macro_weight)
-    unlucky = _objective(utility, tuned + np.outer([-1, 1, 1, -1], luck))
-    baseline = _objective(utility, top_k)
+    utility, total = tuner.utility(macro_weight), top_k[:, 0].sum()
+    unlucky = utility((tuned + np.outer([-1, 1, 1, -1], luck)) / total)
+    baseline = utility(top_k / total)
     return baseline - unlucky > _TOLERANCE * abs(baseline)
 
 
-def _clear_losses(
-    tuner: Tuner, held_out: HeldOut, weights: list[float]
-) -> dict[float, tuple[float, float]]:
+def _clear_losses(tuner: Tuner, weights: list[float]) -> dict[float, tuple]:
     """Return the objectives, tuned and of top-k, of the weights that clearly lose."""
-    part_of = deal_rows(held_out, tuner.data, _N_PARTS, seed=0)
+    part_of = deal_rows(tuner.held_out, tuner.data, _N_PARTS, seed=0)
     n_parts = part_of.max() + 1
     if n_parts < _N_FOLDS:
         return {}
-    parts = (held_out.only(part_of == i) for i in range(n_parts))
-    top_k = [Part.of(*tuner.count([Policy(tuner.decision)], part)) for part in parts]
-    counted = tuner.cross_count(held_out, weights, part_of, _N_FOLDS)
+    parts = (tuner.only(part_of == i) for i in range(n_parts))
+    top_k = [Part.of(*part.count(Policy(tuner.decision))) for part in parts]
+    counted = tuner.cross_count(weights, part_of, _N_FOLDS)
     tuned = zip(*(list(map(Part.of, counts)) for counts in counted), strict=True)
     losses = {}
     for weight, its_parts in zip(weights, tuned, strict=True):

@@ -3,11 +3,12 @@
 `fit`, the trade-off path and its display all take these two steps.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -81,11 +82,15 @@ class Policy:
 
 @dataclass(frozen=True)
 class Tuner:
-    """The rows and the validated parameters of a ``FrankWolfeMacroClassifier``."""
+    """The rows and the validated parameters of a ``FrankWolfeMacroClassifier``.
+
+    `utility` gives what is maximised at a macro weight.
+    """
 
     data: Training
+    held_out: HeldOut
     decision: Decision
-    metric: MetricLike
+    utility: Callable[[float], Utility]
     bounds: list[Bound]
     calibrate: bool
     smoothing: tuple[float, float]
@@ -93,99 +98,81 @@ class Tuner:
     stopping: Stopping
     random_state: Seed
 
-    def utility(self, macro_weight: float) -> Utility:
-        """Return what is maximised."""
-        n_labels = self.data.target.n_labels
-        return Utility(self.metric, macro_weight, self.decision.k, n_labels)
+    def only(self, keep: np.ndarray) -> "Tuner":
+        """Return a copy with those held-out rows whose numbers a mask marks."""
+        return replace(self, held_out=self.held_out.only(keep))
 
     def aside(self) -> "Tuner":
         """Return a quiet copy, which draws from a RandomState what this one would."""
         quiet = replace(self.stopping, verbose=0)
         return replace(self, stopping=quiet, random_state=deepcopy(self.random_state))
 
-    def tune(
-        self, held_out: HeldOut, macro_weights: list[float]
-    ) -> tuple[list[Policy], HeldOut]:
+    def tune(self, macro_weights: list[float]) -> tuple[dict[float, Policy], HeldOut]:
         """Return a policy for each macro weight, and the calibrated rows."""
-        data, calibrator, calibrated = self.data, None, held_out
+        data, calibrator, calibrated = self.data, None, self.held_out
         if self.calibrate:
             how = data.target.multiclass, self.decision.n_jobs
-            calibrator, calibrated = fit_and_calibrate(held_out, *how)
+            calibrator, calibrated = fit_and_calibrate(self.held_out, *how)
         Y = without_excluded(data.target.Y, data.excluded)
         is_known = label_counts(Y, data.weight) > 0
         sample = TuningSample(
             calibrated.blocks, self.decision, *self.smoothing, is_known=is_known
         )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        deal, tuned = partial(deal_rows, held_out, data, seed=0), []
+        deal, tuned = partial(deal_rows, self.held_out, data, seed=0), {}
         for weight in macro_weights:
-            try_out = partial(self._try_out, held_out, weight, seed)
+            try_out = partial(self._try_out, weight, seed)
             bounds = with_margins(self.bounds, deal, try_out)
             found = solve(self.utility(weight), bounds, sample, self.stopping)
             rules = replace(self.decision, coef=found.result.mixture.coef)
             draw = found.result.mixture.weights, found.best_rule, self.sampling, seed
-            tuned.append(Policy(rules, calibrator, *draw, found))
+            tuned[weight] = Policy(rules, calibrator, *draw, found)
         return tuned, calibrated
 
     def _try_out(
-        self,
-        held_out: HeldOut,
-        weight: float,
-        seed: int,
-        bounds: list[Bound],
-        rows: np.ndarray,
+        self, weight: float, seed: int, bounds: list[Bound], rows: np.ndarray
     ) -> tuple[Solution, Count]:
         tuner = replace(self.aside(), bounds=bounds, random_state=seed)
-        (policy,), _ = tuner.tune(held_out.only(rows), [weight])
+        policy = tuner.only(rows).tune([weight])[0][weight]
         assert policy.solution is not None
         both = policy, Policy(self.decision)
-        return policy.solution, lambda part: (
-            self.count([each], held_out.only(part))[0] for each in both
-        )
+        return policy.solution, lambda part: chain(*map(self.only(part).count, both))
 
     def cross_count(
-        self,
-        held_out: HeldOut,
-        macro_weights: list[float],
-        part_of: np.ndarray,
-        n_folds: int,
+        self, macro_weights: list[float], part_of: np.ndarray, n_folds: int
     ) -> Iterator[np.ndarray]:
         """Yield, part by part, each weight's counts when tuned on other rows.
 
         Consecutive parts make up a fold, and are left out of the tuning together.
         """
         for parts in np.array_split(np.arange(part_of.max() + 1), n_folds):
-            others = held_out.only(~np.isin(part_of, parts))
-            policies = self.aside().tune(others, macro_weights)[0]
+            tuned = self.aside().only(~np.isin(part_of, parts)).tune(macro_weights)[0]
             for part in parts:
-                yield self.count(policies, held_out.only(part_of == part))
-            del policies
+                yield self.only(part_of == part).count(*tuned.values())
+            del tuned
 
-    def count(self, policies: list[Policy], held_out: HeldOut) -> np.ndarray:
+    def count(self, *policies: Policy) -> np.ndarray:
         """Count policies that share a calibrator."""
-        first, draws = policies[0], None
+        first, rows, draws = policies[0], self.held_out, None
         if first.calibrator:
-            held_out = calibrate_held_out(
-                first.calibrator, held_out, self.decision.n_jobs
-            )
+            rows = calibrate_held_out(first.calibrator, rows, self.decision.n_jobs)
         if first.sampling == "independent":
             draws = RandomStream(first.seed).random(len(self.data))
-        counts = held_out.blocks.sum(_count_each, policies, draws)
+        counts = rows.blocks.sum(_count_each, draws, *policies)
         if not self.data.unjudged:
             return np.array(counts)
-        rows = TuningSample(held_out.blocks, self.decision)
-        return np.array([rows.observed(each[:2]) for each in counts])
+        sample = TuningSample(rows.blocks, self.decision)
+        return np.array([sample.observed(each[:2]) for each in counts])
 
-    def unfit_samplings(self, policy: Policy, held_out: HeldOut) -> tuple[str, ...]:
+    def unfit_samplings(self, policy: Policy) -> tuple[str, ...]:
         """Refuse a policy that misses a bound; else list the samplings that would."""
         found, unfit = policy.solution, []
-        assert found is not None
-        if not found.bounds:
+        if not (found and found.bounds):
             return ()
         found.require_bounds()
         for sampling in "hash", "deterministic":
             drawn = replace(policy, sampling=sampling)
-            (counts,) = self.count([drawn], held_out)
+            (counts,) = self.count(drawn)
             total = counts[:, 0].sum()
             # Draws miss a bound by chance, but identical rows all have the same hash.
             n_errors = 6 * (np.count_nonzero(drawn.chances) > 1)
@@ -196,9 +183,7 @@ class Tuner:
         return tuple(dict.fromkeys(unfit))
 
 
-def _count_each(
-    block: Block, policies: list[Policy], draws: np.ndarray | None
-) -> tuple:
+def _count_each(block: Block, draws: np.ndarray | None, *policies: Policy) -> tuple:
     return tuple(policy.count(block, draws) for policy in policies)
 
 
