@@ -36,9 +36,18 @@ def tune_or_keep_top_k(tuner: Tuner, weights: list[float]) -> dict[float, Policy
     doubtful = _find_doubtful(tuner, tuned, calibrated)
     del calibrated
     seeded = replace(tuner.aside(), random_state=tuned[weights[0]].seed)
-    losses = _clear_losses(seeded, list(doubtful)) if doubtful else {}
-    if losses:
-        _warn(losses)
+    if not (doubtful and (losses := _clear_losses(seeded, list(doubtful)))):
+        return tuned
+    cases = "; ".join(
+        f"{value:.4g} against {baseline:.4g} at macro_weight={weight:g}"
+        for weight, (value, baseline) in losses.items()
+    )
+    warn_caller(
+        "On held-out rows, the tuned rule scored clearly below plain top-k of the "
+        f"base's own probabilities ({cases}), so plain top-k is kept, without "
+        "calibration. More rows or another base may help, as may the default "
+        "calibrate, smoothing and sampling."
+    )
     plain = replace(seeded, calibrate=False, smoothing=(0.0, 0.0))
     for weight in losses:
         top_k = replace(plain, bounds=doubtful[weight], stopping=Stopping(0, 0, 0))
@@ -84,7 +93,9 @@ def _is_doubtful(
     return baseline - unlucky > _TOLERANCE * abs(baseline)
 
 
-def _clear_losses(tuner: Tuner, weights: list[float]) -> dict[float, tuple]:
+def _clear_losses(
+    tuner: Tuner, weights: list[float]
+) -> dict[float, tuple[float, float]]:
     """Return the objectives, tuned and of top-k, of the weights that clearly lose."""
     part_of = deal_rows(tuner.held_out, tuner.data, _N_PARTS, seed=0)
     n_parts = part_of.max() + 1
@@ -102,16 +113,3 @@ def _clear_losses(tuner: Tuner, weights: list[float]) -> dict[float, tuple]:
         if loss[0] > max(_TOLERANCE * abs(baselines[0]), by_chance(loss, 1 - _CHANCE)):
             losses[weight] = values[0], baselines[0]
     return losses
-
-
-def _warn(losses: dict[float, tuple[float, float]]) -> None:
-    cases = "; ".join(
-        f"{tuned:.4g} against {top_k:.4g} at macro_weight={weight:g}"
-        for weight, (tuned, top_k) in losses.items()
-    )
-    warn_caller(
-        "On held-out rows, the tuned rule scored clearly below plain top-k of the "
-        f"base's own probabilities ({cases}), so plain top-k is kept, without "
-        "calibration. More rows or another base may help, as may the default "
-        "calibrate, smoothing and sampling."
-    )

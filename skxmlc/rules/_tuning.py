@@ -8,7 +8,6 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -136,7 +135,7 @@ class Tuner:
         policy = tuner.only(rows).tune([weight])[0][weight]
         assert policy.solution is not None
         both = policy, Policy(self.decision)
-        return policy.solution, lambda part: chain(*map(self.only(part).count, both))
+        return policy.solution, lambda part: (self.only(part).count(p)[0] for p in both)
 
     def cross_count(
         self, macro_weights: list[float], part_of: np.ndarray, n_folds: int
