@@ -5,6 +5,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import model_selection
 from sklearn.utils import get_tags
@@ -16,7 +17,7 @@ from .._inputs.tags import tag_lists
 from .._inputs.target import Target
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import configured, move_columns
-from .._utils.types import Estimator, Labels, Matrix, Samples
+from .._utils.types import CV, Estimator, Labels, Matrix, Predicted, Samples
 from ..probability._cross_fit import hold_out
 from ..probability._held_out import LEAVE_ONE_OUT, cannot_leave_out, is_leave_one_out
 from ..rules import TopKClassifier
@@ -32,18 +33,18 @@ _UNSEEN = {
 
 
 def cross_val_predict(
-    estimator: Any,
-    X: Any,
+    estimator: Estimator,
+    X: Samples,
     y: Any = None,
     *,
-    groups: Any = None,
-    cv: Any = None,
+    groups: ArrayLike | None = None,
+    cv: CV | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     params: dict[str, Any] | None = None,
     pre_dispatch: int | str = "2*n_jobs",
     method: str = "predict",
-) -> Any:
+) -> Predicted | list[np.ndarray]:
     """Run :func:`sklearn.model_selection.cross_val_predict`, on tags or a sparse y too.
 
     Parameters
@@ -72,7 +73,7 @@ def cross_val_predict(
     [['bread'], ['wine'], ['bread'], ['wine']]
     """
     options = {"groups": groups, "cv": cv, "n_jobs": n_jobs, "verbose": verbose}
-    options |= {"params": params, "pre_dispatch": pre_dispatch}
+    options |= {"params": params, "pre_dispatch": pre_dispatch, "method": method}
     check_option(method, "method", _UNSEEN)
     if is_leave_one_out(cv):
         if method != "predict_proba":
@@ -80,16 +81,12 @@ def cross_val_predict(
         return _left_out(estimator, X, y, groups=groups, **params or {})
     y, tags = for_folds(estimator, X, y, params)
     estimator, labels = settle_labels(estimator, X, y, params)
-    is_tags = tags and isinstance(y, list)
+    labels = labels or (tags if isinstance(y, list) else None)
     # scikit-learn would renumber y, and lose its names and always-true labels.
-    is_matrix = sparse.issparse(y) or (not is_tags and _is_label_matrix(y))
-    if labels or is_tags or is_matrix:
-        labels = labels or (tags if is_tags else None)
-        result = _predict_folds(estimator, X, y, labels, method, options)
+    if labels or sparse.issparse(y) or _is_label_matrix(y):
+        result = _predict_folds(estimator, X, y, labels, options)
     else:
-        result = model_selection.cross_val_predict(
-            estimator, X, y, method=method, **options
-        )
+        result = model_selection.cross_val_predict(estimator, X, y, **options)
     if tags and method == "predict" and not isinstance(result, list):
         chosen = Target.read(result).Y
         return tag_lists(chosen.indices, chosen.indptr, tags.classes)
@@ -110,24 +107,18 @@ def _is_label_matrix(y: Labels | None) -> bool:
     return array.ndim == 2 and array.shape[1] > 1 and bool(np.isin(array, [0, 1]).all())
 
 
-def _no_score(estimator: Any, X: Any, y: Any) -> float:
+def _no_score(estimator: Estimator, X: Samples, y: Labels) -> float:
     return 0.0
 
 
 def _predict_folds(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    labels: Target | None,
-    method: str,
-    options: dict[str, Any],
-) -> Any:
-    if not hasattr(estimator, method):
+    estimator: Estimator, X: Samples, y: Labels, labels: Target | None, options: dict
+) -> Predicted | list[np.ndarray]:
+    if not hasattr(estimator, method := options.pop("method")):
         raise AttributeError(f"{type(estimator).__name__} has no method {method}.")
-    kept: dict[str, Any] = {"return_estimator": True, "return_indices": True}
-    folds = cross_validate(
-        estimator, X, y, scoring=_no_score, error_score="raise", **kept, **options
-    )
+    options |= {"return_estimator": True, "return_indices": True}
+    options |= {"scoring": _no_score, "error_score": "raise"}
+    folds = cross_validate(estimator, X, y, **options)
     models, rows = folds["estimator"], folds["indices"]
     order = np.concatenate(rows["test"])
     if not np.array_equal(np.sort(order), np.arange(count_rows(X))):
@@ -135,14 +126,10 @@ def _predict_folds(
             "cross_val_predict only works for partitions: cv must hold out each row "
             "exactly once."
         )
-    if get_tags(estimator).input_tags.pairwise:
-        parts = [
-            X[test][:, train]
-            for train, test in zip(rows["train"], rows["test"], strict=True)
-        ]
-    else:
-        parts = [select_rows(X, test) for test in rows["test"]]
-    blocks = [getattr(m, method)(part) for m, part in zip(models, parts, strict=True)]
+    is_pairwise, blocks = get_tags(estimator).input_tags.pairwise, []
+    for model, train, test in zip(models, rows["train"], rows["test"], strict=True):
+        part = select_rows(X, test)
+        blocks.append(getattr(model, method)(part[:, train] if is_pairwise else part))
     unseen, order = _UNSEEN[method], np.argsort(order)
     if isinstance(blocks[0], list) and method != "predict":
         return [proba[order] for proba in _per_label(blocks, models, y, unseen)]
@@ -164,8 +151,8 @@ def _per_label(
 
 
 def _in_same_columns(
-    blocks: list[Any], models: list[Any], tags: Target, unseen: float
-) -> list[Any]:
+    blocks: list[Matrix], models: list[Estimator], tags: Target, unseen: float
+) -> list[Matrix]:
     """Give every fold's scores a column for each tag that any fold knows."""
     known = [scored_labels(model, lambda: None).names for model in models]
     named = [names for names in known if names is not None]

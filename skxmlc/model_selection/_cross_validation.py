@@ -263,7 +263,7 @@ def learning_curve(
     return run(model_selection.learning_curve, **locals())
 
 
-@documented_like(cross_val_score)
+@documented_like(learning_curve)
 def validation_curve(
     estimator: Estimator,
     X: Samples,
@@ -284,8 +284,6 @@ def validation_curve(
 
     Parameters
     ----------
-    y : tag collections, array-like or sparse matrix
-        As in :func:`cross_validate`.
     param_name, param_range : object
         As in scikit-learn.
 
