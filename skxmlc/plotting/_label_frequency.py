@@ -16,7 +16,7 @@ from ..metrics._registry import Family
 from ..metrics._report import label_frequencies
 from ..objectives import get_objective
 from ..objectives._combined import MetricLike
-from ..rules._rule import fitted_k
+from ..rules._ranked_labels import fitted_rule
 from ._drawing import AxesOrNew, Display, LineStyle, check_drawing, name_average
 
 
@@ -102,7 +102,7 @@ class LabelFrequencyDisplay(Display):
         check_drawing(ax)
         check_n_jobs(n_jobs)
         truth, n_known, training = true_labels(estimator, X, y, y_train)
-        k = fitted_k(estimator) if k is None else k
+        k = fitted_rule(estimator, "k=None", "Pass k.")._k if k is None else k
         ranking = best_labels(estimator, X, k, n_known, n_jobs)
         choices = check_choices(truth, ranking, k, sample_weight, n_jobs)
         display = cls._measure(choices, metric, training, bins)

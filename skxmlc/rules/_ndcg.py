@@ -117,6 +117,5 @@ class NDCGOptimalClassifier(Rule):
 
     def _score_hits(self, hits: Ranking, Y: CSR, weight: np.ndarray) -> float:
         gains = hits.row_sums() if self._metric == "recall" else row_dcg(hits)
-        return np.average(
-            gains * worth_of_a_hit(Y, self._k, self._metric), weights=weight
-        )
+        worth = worth_of_a_hit(Y, self._k, self._metric)
+        return np.average(gains * worth, weights=weight)

@@ -69,30 +69,27 @@ def ranked_labels(
     >>> ranked_labels(model, proba, exclude=[1], include=[0])
     [[(0, 0.2), (2, 0.4)]]
     """
-    opened = unwrap(model)
-    rule = opened.classifier
-    if not isinstance(rule, Rule):
-        check_is_fitted(model)
-        raise TypeError(
-            "ranked_labels needs a rule, or a Pipeline or refitted search around one; "
-            f"got {type(rule).__name__}. Wrap the classifier in TopKClassifier."
-        )
-    require_fitted(rule)
+    rule = fitted_rule(model, "ranked_labels", "Wrap the classifier in TopKClassifier.")
     names = _check_names(rule, names)
-    if steps := opened.transformers:
+    if steps := unwrap(model).transformers:
         X = transform(steps, as_rows(X))
-    blocks = rule._answer(
-        rule._choose_with_proba,
-        X,
-        k,
-        exclude=exclude,
-        include=include,
-        min_proba=min_proba,
-        order=order,
-    )
+    limits = {"exclude": exclude, "include": include, "min_proba": min_proba}
+    blocks = rule._answer(rule._choose_with_proba, X, k=k, order=order, **limits)
     labels, proba, indptr = Ranking.stack(blocks)
     pairs = list(zip(names[labels].tolist(), proba.tolist(), strict=True))
     return [pairs[start:stop] for start, stop in pairwise(indptr.tolist())]
+
+
+def fitted_rule(model: Estimator, needed_by: str, remedy: str) -> Rule:
+    """Return the rule that a fitted model is, or ends in."""
+    if not isinstance(rule := unwrap(model).classifier, Rule):
+        check_is_fitted(model)
+        raise TypeError(
+            f"{needed_by} needs a rule, or a Pipeline or refitted search around one; "
+            f"got {type(rule).__name__}. {remedy}"
+        )
+    require_fitted(rule)
+    return rule
 
 
 def _check_names(rule: Rule, names: Names) -> np.ndarray:

@@ -15,19 +15,9 @@ from .._core.request import ORDERS, Ranker, Request
 from .._core.training import Training
 from .._inputs.checks import check_k, check_option, check_sample_weight
 from .._inputs.scored import truth_for
-from .._utils.pipelines import unwrap
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import to_dense, with_further_entries
-from .._utils.types import (
-    CSR,
-    Estimator,
-    LabelLists,
-    Labels,
-    Matrix,
-    Predicted,
-    Samples,
-    Weights,
-)
+from .._utils.types import CSR, LabelLists, Labels, Matrix, Predicted, Samples, Weights
 from ..probability._adapter.adapter import BaseAdapter
 from ..probability._adapter.fitter import BaseFitter
 from ..probability._wrapper import Wrapper
@@ -124,18 +114,15 @@ class Rule(Wrapper, Ranker):
         )
 
     def _answer(
-        self,
-        function: Callable[[Samples, Request], Answer],
-        X: Samples,
-        k: int | None = None,
-        order: str = "rule",
-        **arguments: Any,
+        self, function: Callable[[Samples, Request], Answer], X: Samples, **asked: Any
     ) -> list[Answer]:
         """Read a request, and return ``function(rows, request)`` for each block."""
         X = self._check_X(X)
-        n_rows, k = count_rows(X), self._k if k is None else k
-        arguments["order"] = self._order if order == "rule" else order
-        request = Request.read(self._labels, n_rows, self._draw, k, **arguments)
+        if asked.get("k") is None:
+            asked["k"] = self._k
+        if asked.get("order", "rule") == "rule":
+            asked["order"] = self._order
+        request = Request.read(self._labels, count_rows(X), self._draw, **asked)
         return self.base_._map_blocks(function, X, request, n_jobs=self.n_jobs)
 
     def _proba(self, base: BaseAdapter, X: Samples, request: Request) -> list[Matrix]:
@@ -165,9 +152,8 @@ class Rule(Wrapper, Ranker):
         usual, values = _, proba = self._proba(self._ranked_base(), X, request)
         if self._ranked_base() is not self.base_:
             proba = self._proba(self.base_, X, request)[1]
-        return request.arrange(
-            self._decide(usual, request).choose(values, proba), proba
-        )
+        chosen = self._decide(usual, request).choose(values, proba)
+        return request.arrange(chosen, proba)
 
     def _scores(self, X: Samples, request: Request) -> Matrix:
         usual, values = self._proba(self._ranked_base(), X, request)
@@ -199,7 +185,7 @@ class Rule(Wrapper, Ranker):
             shape (n_samples, n_labels), which is CSR if y was sparse. If y was 1-D and
             k is 1, one class per row instead.
         """
-        chosen = Ranking.stack(self._answer(self._choose, X, k, exclude=exclude))
+        chosen = Ranking.stack(self._answer(self._choose, X, k=k, exclude=exclude))
         if self._multiclass and (k or self._k) == 1:
             _require_a_class(np.diff(chosen.indptr) > 0)
             return self.classes_[chosen.labels]
@@ -266,14 +252,3 @@ def _require_a_class(has_one: np.ndarray) -> None:
             f"Row {has_one.argmin()} has no class left, which one value per row cannot "
             "express. Exclude fewer classes, or use ranked_labels."
         )
-
-
-def fitted_k(model: Estimator) -> int:
-    """Return the k that a rule was fitted for, also inside a Pipeline or search."""
-    rule = unwrap(model).classifier
-    if not isinstance(rule, Rule):
-        raise TypeError(
-            f"{type(rule).__name__} is not a decision rule, so it has no number of "
-            "labels per row. Pass k."
-        )
-    return rule._k

@@ -69,6 +69,9 @@ class TopKClassifier(Rule):
     array([3, 3, 3, 3])
     """
 
+    # Its probabilities are those of its base, which is asked in turn.
+    _offers_held_out = True
+
     def __init__(
         self,
         estimator: Estimator | None = None,
@@ -103,38 +106,32 @@ class TopKClassifier(Rule):
         if self.min_proba is not None:
             self._min_proba = check_number(self.min_proba, "min_proba", 0, 1)
             self._refuse_abstaining_on_classes("min_proba")
-        power = check_number(self.power, "power", 0)
-        self._coef = reweighting(self.label_weight, power, self.priors_, data)
+        self._coef = self._read_label_weight(data)
         if (handover := self._handover) and handover.splitter:
             self.base_, held_out = hold_out(fitter, data, handover.splitter, refit=True)
             handover.held_out = replace(held_out, blocks=held_out.blocks.kept())
         else:
             self.base_ = self._fit_base(fitter, data)
 
-    @property
-    def _offers_held_out(self) -> bool:
-        return True  # Its probabilities are those of its base, which is asked in turn.
+    def _read_label_weight(self, data: Training) -> np.ndarray | None:
+        given, power = self.label_weight, check_number(self.power, "power", 0)
+        if given is None:
+            return None
+        if not isinstance(given, str):
+            a = check_per_label(given, "label_weight", data.target.axis, rare=False)
+            return linear_rule(a)
+        if check_option(given, "label_weight", _LABEL_WEIGHTS) == "propensity":
+            y, weight = replace(data.target, form="sparse"), as_row_counts(data.weight)
+            return linear_rule(inverse_propensity(y, sample_weight=weight))
+        return reweighting(given, power, self.priors_)
 
     def _score_hits(self, hits: Ranking, Y: CSR, weight: np.ndarray) -> float:
         return np.average(hits.row_sums() / self._k, weights=weight)
 
 
-def reweighting(
-    label_weight: str | PerLabelValues | None,
-    power: float,
-    pi: np.ndarray,
-    data: Training | None = None,
-) -> np.ndarray | None:
-    """Return the linear rule of a `label_weight`. Most named ones need no `data`."""
-    if label_weight is None:
-        return None
-    if not isinstance(label_weight, str):
-        assert data is not None
-        labels = data.target.axis
-        return linear_rule(
-            check_per_label(label_weight, "label_weight", labels, rare=False)
-        )
-    match check_option(label_weight, "label_weight", _LABEL_WEIGHTS):
+def reweighting(name: str | None, power: float, pi: np.ndarray) -> np.ndarray | None:
+    """Return the linear rule of a `label_weight` that needs only the priors."""
+    match name:
         case "power":
             if -power * np.log(pi.min()) > np.log(np.finfo(float).max):
                 raise ValueError(f"power={power} overflows. Typical values are 0 to 1.")
@@ -145,7 +142,4 @@ def reweighting(
             return linear_rule(1 / pi)
         case "balanced_accuracy":
             return linear_rule(1 / pi + 1 / (1 - pi), -1 / (1 - pi))
-        case _:
-            assert data is not None
-            y, weight = replace(data.target, form="sparse"), as_row_counts(data.weight)
-            return linear_rule(inverse_propensity(y, sample_weight=weight))
+    return None
