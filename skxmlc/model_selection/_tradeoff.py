@@ -204,7 +204,7 @@ def tradeoff_path(
     tuner = fitted._hold_out(fitter, data)
     fitted._finish(fitter)
     if fitted._reads_scores:
-        check_row_order(X=X, y=y, **metadata)
+        check_row_order(X=X, y=y, exclude=exclude, **metadata)
     left_out = _count_left_out(tuner, n_splits, weights, macro_weights is None)
     weights, estimators, k = sorted(left_out), [], tuner.decision.k
     # A copy, so that each use of the tuner draws from a RandomState what `fit` would.

@@ -157,3 +157,13 @@ def test_bad_input_is_refused(path):
         tradeoff_path(rule(cv=0.25), ETA, Y, groups=np.arange(900) % 2)
     with pytest.raises(ValueError, match="max_precision_loss"):
         path.best_estimator(2)
+
+
+def test_an_exclusion_whose_rows_are_in_another_order_gets_the_warning_of_fit():
+    pd = pytest.importorskip("pandas")
+    proba = pd.DataFrame(np.random.default_rng(0).random((30, 4)))
+    rule = FrankWolfeMacroClassifier(PrecomputedProbabilities(), max_iter=1)
+    with pytest.warns(UserWarning, match="row index of exclude"):
+        tradeoff_path(
+            rule, proba, proba > 0.5, macro_weights=[0], exclude=(proba < 0.1)[::-1]
+        )
