@@ -95,14 +95,12 @@ class ConvergenceDisplay(Display):
         ax = self._start(ax)
         values = np.asarray(self.objective_history, dtype=float)
         iterations = np.arange(len(values))
+        titles = "Iteration (0 is plain top-k)", "Objective on the tuning rows"
         if is_gain:
+            titles = "Iteration", "Gain in the objective"
             gains = np.diff(values, prepend=values[0])
             iterations, values = iterations[gains > 0], gains[gains > 0]
             ax.set_yscale("log")
         self.line_ = self._line(iterations, values, line_kw, marker=".", label=name)
         ax.locator_params("x", integer=True, min_n_ticks=1)
-        if is_gain:
-            return self._finish("Iteration", "Gain in the objective")
-        return self._finish(
-            "Iteration (0 is plain top-k)", "Objective on the tuning rows"
-        )
+        return self._finish(*titles)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Where to draw; None is a new figure.
 AxesOrNew: TypeAlias = "Axes | None"
+Line: TypeAlias = "Line2D"
 # Arguments of matplotlib's ``plot``.
 LineStyle: TypeAlias = dict[str, Any] | None
 Drawn = TypeVar("Drawn", bound="Display")
@@ -74,7 +75,7 @@ class Display:
         self.ax_, self.figure_ = ax, ax.figure
         return ax
 
-    def _line(self, x: ArrayLike, y: ArrayLike, own: LineStyle, **style: Any) -> Line2D:
+    def _line(self, x: ArrayLike, y: ArrayLike, own: LineStyle, **style: Any) -> Line:
         """Draw a line. The user's `own` style wins, also as ``ls`` or ``c``."""
         from matplotlib import cbook, lines
 

@@ -1,7 +1,6 @@
 """The curve of a macro metric against precision@k."""
 
 from itertools import cycle
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +13,7 @@ from .._utils.types import Estimator, Labels, Samples, Weights
 from ..metrics._model_scores import true_labels
 from ..model_selection import TradeoffPath, tradeoff_path
 from ..model_selection._tradeoff import remeasure
-from ._drawing import AxesOrNew, Display, LineStyle, check_drawing, name_average
-
-if TYPE_CHECKING:
-    from matplotlib.lines import Line2D
+from ._drawing import AxesOrNew, Display, Line, LineStyle, check_drawing, name_average
 
 _BASELINE_MARKERS = "s^vDP"
 # The least distance between two points whose weights are written, in axes' widths.
@@ -189,7 +185,7 @@ class TradeoffDisplay(Display):
         style["label"] = name or f"macro_weight, on {self._rows}"
         self.line_ = self._line(self.precision, self.macro, line_kw, **style)
 
-        def mark(point: tuple, label: str, marker: str, size: float) -> "Line2D":
+        def mark(point: tuple, label: str, marker: str, size: float) -> Line:
             style = {"marker": marker, "ms": size, "color": self.line_.get_color()}
             style["fillstyle"] = "full" if label == "top-k" else "none"
             x, y = point
@@ -207,9 +203,8 @@ class TradeoffDisplay(Display):
         }
         ax.margins(0.1)
         self._write_weights(chosen)
-        return self._finish(
-            f"Precision@{path.k}", f"{name_average(path.metric)}@{path.k}"
-        )
+        ylabel = f"{name_average(path.metric)}@{path.k}"
+        return self._finish(f"Precision@{path.k}", ylabel)
 
     def _write_weights(self, chosen: int | None) -> None:
         """Write the weights that have room: the chosen one first, then the ends."""
