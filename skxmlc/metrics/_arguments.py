@@ -42,15 +42,7 @@ GAINS = "linear", "exponential"
 _ROWS_THAT_SHARE_A_TAG = 20
 
 
-def as_score_matrix(y_score: object) -> Matrix:
-    """Validate the container. A masked cell is never chosen."""
-    if isinstance(y_score, np.ma.MaskedArray) and y_score.dtype.kind in "biu":
-        is_prediction = np.isin(y_score.compressed(), [0, 1]).all()
-        y_score = y_score.filled(0) if is_prediction else y_score
-    return as_lazy_matrix(without_mask(y_score), "y_score")
-
-
-def rank_matrix(scores: Matrix, k: int, truth: Target, n_jobs: int | None) -> Ranking:
+def _rank_matrix(scores: Matrix, k: int, truth: Target, n_jobs: int | None) -> Ranking:
     """Return each row's best labels. Of a 0/1 prediction, only the ones can be."""
     blocks = split_matrix(scores)
     if scores.dtype.kind != "f" and all(blocks.gather(_is_0_or_1, n_jobs)):
@@ -135,9 +127,7 @@ def read_gains(y_true: Labels | Target, gain: str | None) -> Labels | Target:
     is_linear = check_option(gain, "gain", GAINS) == "linear"
     if len(getattr(as_tags_or_matrix(y_true), "shape", ())) != 2:
         return y_true  # Tags, classes, or what a scorer has read already.
-    gains = sparse.csr_array(
-        check_floats(y_true, "y_true"), dtype=np.float64, copy=True
-    )
+    gains = sparse.csr_array(check_floats(y_true, "y_true")).astype(np.float64)
     gains.eliminate_zeros()
     most = 1e300 if is_linear else 990
     if len(wrong := gains.data[~((gains.data > 0) & (gains.data <= most))]):
@@ -163,12 +153,17 @@ def read_hits(
     if isinstance(y_score, Ranking):
         ranking = y_score
     elif (rows := ranked_tags(y_score, truth.form == "tags")) is not None:
-        ranking, names = _read_lists(rows, k, truth)
+        ranking, names = _read_lists(rows, truth)
+        ranking = ranking.distinct().first(k)
         truth, columns = _beside_lists(truth, names)
     else:
-        scores = as_score_matrix(y_score)
+        # A masked cell is never chosen. In a 0/1 prediction, that makes it a zero.
+        if isinstance(y_score, np.ma.MaskedArray) and y_score.dtype.kind in "biu":
+            is_prediction = np.isin(y_score.compressed(), [0, 1]).all()
+            y_score = y_score.filled(0) if is_prediction else y_score
+        scores = as_lazy_matrix(without_mask(y_score), "y_score")
         truth, columns = beside_matrix(truth, y_score, scores.shape, "y_score")
-        ranking = rank_matrix(scores, check_k(k, scores.shape[1]), truth, n_jobs)
+        ranking = _rank_matrix(scores, check_k(k, scores.shape[1]), truth, n_jobs)
 
     if columns is not None:
         ranking = ranking._replace(labels=columns[ranking.labels])
@@ -199,20 +194,16 @@ def beside_matrix(
 
 
 def _read_lists(
-    rows: list[list[Hashable]], k: int, truth: Target
+    rows: list[list[Hashable]], truth: Target
 ) -> tuple[Ranking, np.ndarray]:
-    """Return the first k distinct tags of each row as numbers, and the tags' names."""
-    labels, indptr, names = number_tags(rows, "y_score")
+    """Return each row's tags as numbers, and the tags' names.
+
+    The id -1 is dropped, unless it comes before another id, or may be a true label.
+    """
+    labels, indptr, ids = number_tags(rows, "y_score")
     ranking = Ranking(labels, labels, indptr)
-    if names.dtype.kind == "i" and -1 in names:
-        ranking, names = _without_padding(ranking, names, truth)
-    return ranking.distinct().first(k), names
-
-
-def _without_padding(
-    ranking: Ranking, ids: np.ndarray, truth: Target
-) -> tuple[Ranking, np.ndarray]:
-    """Drop the id -1, unless it comes before another id, or may be a true label."""
+    if ids.dtype.kind != "i" or -1 not in ids:
+        return ranking, ids
     is_filled = ids[ranking.labels] != -1
     kept = ranking.kept(is_filled)
     is_repeated = np.diff(ranking.indptr - kept.indptr).max() > 1

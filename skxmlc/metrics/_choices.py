@@ -11,7 +11,6 @@ from .._inputs.checks import check_column_numbers
 from .._inputs.named_arrays import check_per_label
 from .._inputs.target import Target
 from .._utils.feedback import warn_caller
-from .._utils.sparse import move_columns
 from .._utils.types import Names, PerLabelValues
 
 
@@ -47,24 +46,9 @@ class Choices:
         counts = count_confusion(self.ranking, self.truth.Y, self.weight)
         return counts[:, self.selected]
 
-    def first(self, k: int) -> "Choices":
-        """Keep the first k slots."""
-        return replace(self, ranking=self.ranking.first(k), k=k)
-
-    def row_sums(self, values: np.ndarray) -> np.ndarray:
-        """Add up, for each row, a value per chosen label."""
-        return self.ranking._replace(values=values).row_sums()
-
     def mean(self, values: np.ndarray) -> float:
         """Average one value per row."""
         return defined_mean(values, self.weight)
-
-    def in_columns(self, columns: np.ndarray, names: np.ndarray) -> "Choices":
-        """Move label j to column ``columns[j]`` among those that `names` lists."""
-        Y = move_columns(self.truth.Y, columns, len(names))
-        ranking = self.ranking._replace(labels=columns[self.ranking.labels])
-        truth = replace(self.truth, Y=Y, names=names)
-        return replace(self, ranking=ranking, truth=truth)
 
     def in_used_columns(self) -> tuple["Choices", np.ndarray]:
         """Keep only the labels that are true or chosen, and say which those were."""

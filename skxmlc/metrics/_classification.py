@@ -19,7 +19,7 @@ from ..objectives import (
 )
 from ..objectives._per_label import Ratio
 from ._choices import Choices, defined_mean, rescaled
-from ._registry import Family, Metric, RowTerms, declare
+from ._registry import Family, Metric, declare
 
 ROW_AVERAGES = ("samples", "rows")
 LABEL_AVERAGES = ("macro", "micro", "weighted")
@@ -32,22 +32,12 @@ def check_zero_division(value: float) -> float:
     return check_number(value, "zero_division", 0, 1)
 
 
-def over_rows(choices: Choices, values: np.ndarray, average: str) -> float | np.ndarray:
-    """Return a value per row as it is, or its mean."""
-    is_mean = check_option(average, "average", ROW_AVERAGES) == "samples"
-    return choices.mean(values) if is_mean else values
-
-
-def _scaled_up(counts: np.ndarray) -> np.ndarray:
-    """Rescale tiny counts, a share of which could round to 0."""
-    return rescaled(counts)[0] if counts[:, 0].sum() < 1 else counts
-
-
 def label_values(
     counts: np.ndarray, ratio: Ratio, zero_division: float = 0.0
 ) -> np.ndarray:
     """Apply a ratio to each label's ``tp, fp, fn, tn``."""
-    tp, fp, fn, tn = _scaled_up(counts)
+    # Tiny counts are rescaled, since a share of them could round to 0.
+    tp, fp, fn, tn = rescaled(counts)[0] if counts[:, 0].sum() < 1 else counts
     return ratio(tp, fp, fn, tn, zero_division)
 
 
@@ -55,7 +45,6 @@ def over_labels(
     counts: np.ndarray, ratio: Ratio, average: str, zero_division: float = 0.0
 ) -> float:
     """Average a ratio over labels."""
-    counts = _scaled_up(counts)
     if average == "micro":
         counts = counts.sum(axis=1, keepdims=True)
     values = label_values(counts, ratio, zero_division)
@@ -71,14 +60,14 @@ def row_values(
     """Apply a ratio to each row's counts among the selected labels."""
     selected = np.zeros(choices.truth.n_labels)
     selected[choices.selected] = 1
-    chosen = selected[choices.ranking.labels]
-    tp = choices.row_sums(chosen * choices.hits)
-    fp = choices.row_sums(chosen) - tp
+    chosen = choices.ranking._replace(values=selected[choices.ranking.labels])
+    tp = chosen._replace(values=chosen.values * choices.hits).row_sums()
+    fp = chosen.row_sums() - tp
     fn = choices.truth.Y @ selected - tp
     tn = selected.sum() - tp - fp - fn
     if isinstance(ratio, Precision):
         # Precision@k divides by k: an empty slot is a wasted one.
-        fp += choices.k - np.diff(choices.ranking.indptr)
+        fp += choices.k - np.diff(chosen.indptr)
     return ratio(tp, fp, fn, tn, zero_division)
 
 
@@ -112,22 +101,20 @@ class Averaged(Family[float | np.ndarray]):
         if self.average is None:
             return label_values(choices.confusion, ratio, on_zero)
         average = check_option(self.average, "average", ROW_AVERAGES + LABEL_AVERAGES)
-        if average in ROW_AVERAGES:
-            return over_rows(choices, row_values(choices, ratio, on_zero), average)
-        return over_labels(choices.confusion, ratio, average, on_zero)
+        if average in LABEL_AVERAGES:
+            return over_labels(choices.confusion, ratio, average, on_zero)
+        values = row_values(choices, ratio, on_zero)
+        return choices.mean(values) if average == "samples" else values
 
     @classmethod
     def entries(cls, function: Callable, make_ratio: Callable) -> dict[str, Metric]:
         ratio = make_ratio()
-        return {
-            f"{average}_": Metric(
-                partial(function, average=average),
-                of_counts=partial(over_labels, ratio=ratio, average=average),
-            )
-            for average in LABEL_AVERAGES
-        } | {
-            "": Metric(function, lambda rows: RowTerms.of_mean(row_values(rows, ratio)))
-        }
+        entries = {"": Metric.of_mean(function, partial(row_values, ratio=ratio))}
+        for average in LABEL_AVERAGES:
+            averaged = partial(function, average=average)
+            of_counts = partial(over_labels, ratio=ratio, average=average)
+            entries[f"{average}_"] = Metric(averaged, of_counts=of_counts)
+        return entries
 
 
 @dataclass(kw_only=True)

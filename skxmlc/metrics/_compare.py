@@ -1,5 +1,6 @@
 """Several systems side by side, with intervals from a paired bootstrap."""
 
+import inspect
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -16,6 +17,7 @@ from .._inputs.target import Target
 from .._kernels.formulas import ratio
 from .._utils.docs import documented_like
 from .._utils.rows import row_ranges, rows_per_block
+from .._utils.sparse import move_columns
 from .._utils.types import Labels, Names, PerLabelValues, Seed, Weights
 from ._arguments import Scores, check_choices
 from ._choices import Choices, rescaled
@@ -103,7 +105,17 @@ def compare_at_k(
     level = check_number(confidence_level, "confidence_level", 0, 1, strict=True)
     rng = check_random_state(random_state)
 
-    ranked = _rank_each(y_true, systems, k, sample_weight, n_jobs)
+    tables = {f"systems[{name!r}]": scores for name, scores in systems.items()}
+    check_row_order(y_true=y_true, **tables, sample_weight=sample_weight)
+    truth, ranked = Target.read(y_true, "y_true", n_jobs), []
+    for name, scores in systems.items():
+        try:
+            ranked.append(check_choices(truth, scores, k, sample_weight, n_jobs))
+        except ValueError as error:
+            message = f"The system {name!r} cannot be judged. {error}"
+            raise ValueError(message) from error
+    ranked = _in_same_columns(ranked)
+
     measures = [
         _Measure(each.select(labels, inverse_propensity), names) for each in ranked
     ]
@@ -138,36 +150,23 @@ def _check_metrics(
     offered = [name for name, each in METRICS.items() if each.of_rows or each.of_counts]
     for name in names:
         check_option(name, "metric", sorted(offered))
-        if rewards is None and "inverse_propensity" in METRICS[name].parameters:
+        parameters = inspect.signature(METRICS[name].function).parameters
+        if rewards is None and "inverse_propensity" in parameters:
             raise ValueError(f"The metric {name!r} needs inverse_propensity.")
     return names
 
 
-def _rank_each(
-    y_true: Labels,
-    systems: Mapping[Name, Scores],
-    k: int,
-    weight: Weights,
-    n_jobs: int | None,
-) -> list[Choices]:
-    """Rank each system once, and give all of them the same columns."""
-    tables = {f"systems[{name!r}]": scores for name, scores in systems.items()}
-    check_row_order(y_true=y_true, **tables, sample_weight=weight)
-    truth, ranked = Target.read(y_true, "y_true", n_jobs), []
-    for name, scores in systems.items():
-        try:
-            ranked.append(check_choices(truth, scores, k, weight, n_jobs))
-        except ValueError as error:
-            raise ValueError(
-                f"The system {name!r} cannot be judged. {error}"
-            ) from error
-    shared = Vocabulary()
+def _in_same_columns(ranked: list[Choices]) -> list[Choices]:
+    """Give all systems the same columns: the labels that any of them has."""
+    shared, truths = Vocabulary(), [each.truth for each in ranked]
     for i, each in enumerate(ranked):
-        if each.truth.names is not None:
-            columns, further = shared.find(each.truth.names)
+        if (truth := each.truth).names is not None:
+            columns, further = shared.find(truth.names)
             shared.extend(further)
-            ranked[i] = each.in_columns(columns, as_names(shared.names))
-    truths = (each.truth for each in ranked)
+            Y = move_columns(truth.Y, columns, len(shared.names))
+            truths[i] = replace(truth, Y=Y, names=as_names(shared.names))
+            moved = each.ranking._replace(labels=columns[each.ranking.labels])
+            ranked[i] = replace(each, ranking=moved)
     widest = max(truths, key=lambda truth: (truth.names is not None, truth.n_labels))
     return [replace(each, truth=widest) for each in ranked]
 
@@ -177,11 +176,8 @@ class _Measure:
 
     def __init__(self, choices: Choices, names: list[str]) -> None:
         self.names, Y = names, choices.truth.Y
-        self.terms = {
-            name: of_rows(choices)
-            for name in names
-            if (of_rows := METRICS[name].of_rows)
-        }
+        of_rows = {name: f for name in names if (f := METRICS[name].of_rows)}
+        self.terms = {name: f(choices) for name, f in of_rows.items()}
         where = choices.ranking.labels, choices.ranking.indptr
         marks = (
             sparse.csr_array((1.0 * is_so, *where), Y.shape)

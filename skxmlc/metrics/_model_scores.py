@@ -1,7 +1,6 @@
 """Any fitted classifier's best labels, and the true ones in the same columns."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +19,7 @@ from .._inputs.tables import as_rows
 from .._inputs.target import Target
 from .._utils.pipelines import transform, unwrap
 from .._utils.rows import count_rows, rows_per_block, select_rows
-from .._utils.types import Estimator, Labels, Samples
+from .._utils.types import Estimator, Labels, Matrix, Samples
 
 
 def best_labels(
@@ -33,7 +32,7 @@ def best_labels(
 ) -> Ranking:
     """Return each row's k best labels, never holding the scores of all rows."""
 
-    def keep_best(scores: Any, excluded: Exclusion | None = None) -> Ranking:
+    def keep_best(scores: Matrix, excluded: Exclusion | None = None) -> Ranking:
         name = f"The output of {type(model).__name__}"
         scores = check_floats(without_mask(scores), name, n_jobs)
         check_same_labels("y_true", n_labels, scores.shape[1])
@@ -64,7 +63,7 @@ def best_labels(
     return Ranking.stack([first, *map_blocks(best_of, *rest, cells_per_row=width)])
 
 
-def _scores(model: Estimator, X: Samples, excluded: Exclusion | None) -> Any:
+def _scores(model: Estimator, X: Samples, excluded: Exclusion | None) -> Matrix:
     """Return one column per label or class."""
     classifier = unwrap(model).classifier
     is_rule = isinstance(classifier, Ranker)
@@ -95,23 +94,21 @@ def true_labels(
     A tag that is new to the model gets a column. A new class gives an empty row.
     """
     check_is_fitted(unwrap(model).classifier)
-    truth, known = truth_for(model, X, y)
-    n_known = known.size or 0
+
+    def read(given: Labels, name: str) -> tuple[Target, int]:
+        target, known = truth_for(model, X, given, name)
+        n = known.size or 0
+        if target.multiclass:
+            target = Target(target.Y[:, :n], "sparse", target.names_or_numbers[:n])
+        return target, n
+
+    truth, n_known = read(y, "y")
     check_same_rows(truth.Y, count_rows(as_rows(X)))
-    if truth.multiclass:
-        truth = _first_columns(truth, n_known)
     if y_train is None:
         return truth, n_known, None
-    training, known = truth_for(model, X, y_train, "y_train")
-    n_trained = known.size or 0
-    if training.multiclass:
-        training = _first_columns(training, n_trained)
+    training, n_trained = read(y_train, "y_train")
     if truth.n_labels == n_known and training.n_labels == n_trained:
         return truth, n_known, Target(training.Y, "sparse")
     # The further columns of the two differ, so only names can match them.
     named = replace(truth, names=truth.names_or_numbers)
     return named, n_known, Target(training.Y, "tags", training.names_or_numbers)
-
-
-def _first_columns(target: Target, n: int) -> Target:
-    return Target(target.Y[:, :n], "sparse", target.names_or_numbers[:n])

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -73,21 +74,23 @@ def inverse_propensity(
     return values if names is None else PerLabel(values, names, training.is_matrix)
 
 
-def _in_units(choices: Choices, rewards: np.ndarray) -> tuple[np.ndarray, int]:
-    """Rescale by the largest reward that any row can gain, so that no sum overflows."""
-    return rescaled(rewards * (label_counts(choices.truth.Y, choices.weight) > 0))
+def _row_terms(
+    per_row: Callable, choices: Choices, n_jobs: int | None = None, best: bool = True
+) -> RowTerms:
+    """Return what each row gains, over what its `best` ranking would, or else over 1.
 
-
-def _gains(choices: Choices, rewards: np.ndarray) -> Ranking:
-    """Give each hit its label's reward."""
-    chosen = choices.ranking
-    return chosen._replace(values=rewards[chosen.labels] * choices.hits)
-
-
-def _best_gains(choices: Choices, rewards: np.ndarray, n_jobs: int | None) -> Ranking:
-    """Return the gains of the best ranking."""
-    Y = choices.truth.Y
-    return rank(with_values(Y, rewards[Y.indices]), choices.k, n_jobs=n_jobs)
+    The unit is the largest reward that any row can gain, so that no sum overflows.
+    """
+    assert choices.rewards is not None
+    Y, chosen = choices.truth.Y, choices.ranking
+    can_be_gained = label_counts(Y, choices.weight) > 0
+    rewards, exponent = rescaled(choices.rewards * can_be_gained)
+    gains = chosen._replace(values=rewards[chosen.labels] * choices.hits)
+    achieved = per_row(choices, gains)
+    if not best:
+        return RowTerms(achieved, np.ones_like(achieved), exponent)
+    gains = rank(with_values(Y, rewards[Y.indices]), choices.k, n_jobs=n_jobs)
+    return RowTerms(achieved, per_row(choices, gains), exponent)
 
 
 @dataclass(kw_only=True)
@@ -116,13 +119,14 @@ class Rewarded(Family[float]):
     def evaluate(self, per_row: Callable[[Choices, Ranking], np.ndarray]) -> float:
         choices = self.choices()
         rewards = check_rewards(self.inverse_propensity, choices.truth.axis)
-        rewards, exponent = _in_units(choices, rewards)
-        achieved = choices.mean(per_row(choices, _gains(choices, rewards)))
-        if check_flag(self.normalize, "normalize"):
-            best = per_row(choices, _best_gains(choices, rewards, self.n_jobs))
-            return achieved / most if (most := choices.mean(best)) else 0.0
+        choices = replace(choices, rewards=rewards)
+        normalize = check_flag(self.normalize, "normalize")
+        terms = _row_terms(per_row, choices, self.n_jobs, best=normalize)
+        achieved = choices.mean(terms.numerator)
+        if normalize:
+            return achieved / most if (most := choices.mean(terms.denominator)) else 0.0
         try:
-            return math.ldexp(achieved, exponent)
+            return math.ldexp(achieved, terms.exponent)
         except OverflowError:
             raise ValueError(
                 "inverse_propensity is so large that the score is too large for a "
@@ -131,18 +135,7 @@ class Rewarded(Family[float]):
 
     @classmethod
     def entries(cls, function: Callable, per_row: Callable) -> dict[str, Metric]:
-        def of_rows(choices: Choices) -> RowTerms:
-            assert choices.rewards is not None
-            rewards, exponent = _in_units(choices, choices.rewards)
-            achieved, best = (
-                _gains(choices, rewards),
-                _best_gains(choices, rewards, None),
-            )
-            return RowTerms(
-                per_row(choices, achieved), per_row(choices, best), exponent
-            )
-
-        return {"": Metric(function, of_rows)}
+        return {"": Metric(function, partial(_row_terms, per_row))}
 
 
 @declare(Rewarded)

@@ -10,8 +10,8 @@ from .._inputs.checks import check_k, check_number, check_option
 from .._inputs.target import Target
 from .._utils.types import CSR, Labels
 from ._choices import Choices
-from ._classification import over_rows
-from ._registry import Family, Metric, RowTerms, declare
+from ._classification import ROW_AVERAGES
+from ._registry import Family, Metric, declare
 
 
 def ideal_dcg(n_true: np.ndarray, k: int) -> np.ndarray:
@@ -63,12 +63,13 @@ class PerRow(Family[float | np.ndarray]):
     average: str = "samples"
 
     def evaluate(self, per_row: Callable[[Choices], np.ndarray]) -> float | np.ndarray:
+        is_mean = check_option(self.average, "average", ROW_AVERAGES) == "samples"
         choices = self.choices()
-        return over_rows(choices, per_row(choices), self.average)
+        return choices.mean(per_row(choices)) if is_mean else per_row(choices)
 
     @classmethod
     def entries(cls, function: Callable, per_row: Callable) -> dict[str, Metric]:
-        return {"": Metric(function, lambda rows: RowTerms.of_mean(per_row(rows)))}
+        return {"": Metric.of_mean(function, per_row)}
 
 
 @dataclass(kw_only=True)
@@ -83,9 +84,6 @@ class Graded(PerRow):
     """
 
     gain: str | None = None
-
-    def choices(self, gain: str | None = None) -> Choices:
-        return super().choices(self.gain)
 
 
 @declare(Graded)
@@ -117,10 +115,9 @@ def ndcg_at_k(choices: Choices) -> np.ndarray:
     """
     if (gains := choices.truth.Y).dtype.kind != "f":
         return row_ndcg(choices.ranking, choices.n_true, choices.k)
+    achieved = row_dcg(with_probabilities(choices.ranking, gains, 0.0))
     best = row_dcg(rank(gains, choices.k))
-    return row_dcg(with_probabilities(choices.ranking, gains, 0.0)) / (
-        best + (best == 0)
-    )
+    return achieved / (best + (best == 0))
 
 
 @declare(PerRow)

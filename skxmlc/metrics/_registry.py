@@ -13,8 +13,8 @@ family, completes its docstring, and enters it in the table::
 """
 
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
 from functools import wraps
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, cast
 
@@ -46,11 +46,6 @@ class RowTerms(NamedTuple):
     denominator: np.ndarray
     exponent: int = 0
 
-    @classmethod
-    def of_mean(cls, values: np.ndarray) -> "RowTerms":
-        """Return the terms of the mean of a value per row."""
-        return cls(values, np.ones(len(values)))
-
 
 class Metric(NamedTuple):
     """A metric's public function, and the form in which it can be added up, if any.
@@ -63,10 +58,10 @@ class Metric(NamedTuple):
     of_counts: Callable[[np.ndarray], float] | None = None
     greater_is_better: bool = True
 
-    @property
-    def parameters(self) -> Mapping[str, inspect.Parameter]:
-        """The parameters of the public function."""
-        return inspect.signature(self.function).parameters
+    @classmethod
+    def of_mean(cls, function: Callable, per_row: Callable) -> "Metric":
+        """Return the metric that is the mean of a value per row."""
+        return cls(function, lambda c: RowTerms(per_row(c), np.ones_like(c.weight)))
 
 
 METRICS: dict[str, Metric] = {}
@@ -110,12 +105,12 @@ class Family(Generic[Result]):
     k: int
     sample_weight: Weights = None
     n_jobs: int | None = None
+    gain: str | None = field(default=None, init=False)  # A subclass may offer it.
 
-    def choices(self, gain: str | None = None) -> Choices:
+    def choices(self) -> Choices:
         """Validate the shared arguments, and rank."""
-        return check_choices(
-            self.y_true, self.y_score, self.k, self.sample_weight, self.n_jobs, gain
-        )
+        shared = self.y_true, self.y_score, self.k, self.sample_weight, self.n_jobs
+        return check_choices(*shared, self.gain)
 
     def evaluate(self, definition: Callable, /) -> Result:
         """Compute one of the family's metrics."""

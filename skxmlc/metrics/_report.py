@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
@@ -17,7 +18,7 @@ from ..persistence import Saveable
 from ._arguments import Scores, check_choices
 from ._choices import Choices, rescaled
 from ._registry import METRICS, Family
-from ._table import ResultTable, as_text
+from ._table import ResultTable
 
 # The lines of a report that are sums over rows, without and with inverse propensities.
 _PER_ROW, _REWARDED = ("precision", "recall", "ndcg"), ("ps_precision", "ps_ndcg")
@@ -48,8 +49,11 @@ class Tally(Saveable):
         """The total weight of each label's true rows."""
         return self.counts[0]
 
-    def add(self, choices: Choices, columns: np.ndarray) -> None:
-        """Count more rows, whose label j has the column ``columns[j]`` here."""
+    def add(self, choices: Choices, columns: np.ndarray, n_labels: int) -> None:
+        """Count more rows, whose label j is ``columns[j]`` of the `n_labels` here."""
+        if n_labels > (width := self.counts.shape[1]):
+            further = max(n_labels - width, width)  # Doubling keeps the copies rare.
+            self.counts = np.pad(self.counts, [(0, 0), (0, further)])
         Y, weight = choices.truth.Y, choices.weight
         names = _PER_ROW + (_REWARDED if choices.rewards is not None else ())
         metrics = {name: f for name in names if (f := METRICS[name].of_rows)}
@@ -58,7 +62,7 @@ class Tally(Saveable):
         self.weight += weight.sum()
         np.add.at(self.counts[0], columns[Y.indices], np.repeat(weight, choices.n_true))
         for i, k in enumerate(self.budgets):
-            first = choices.first(k)
+            first = replace(choices, ranking=choices.ranking.first(k), k=k)
             chosen, each = columns[first.ranking.labels], weight[first.ranking.rows()]
             np.add.at(self.counts[1 + 2 * i], chosen, each * first.hits)
             np.add.at(self.counts[2 + 2 * i], chosen, each * ~first.hits)
@@ -69,27 +73,38 @@ class Tally(Saveable):
                 sums[0] += unit * Fraction((relative * terms.numerator).sum())
                 sums[1] += unit * Fraction((relative * terms.denominator).sum())
 
-    def make_room(self, n_labels: int) -> None:
-        """Have at least so many columns. Doubling them keeps the copies rare."""
-        if n_labels > (width := self.counts.shape[1]):
-            further = max(n_labels - width, width)
-            self.counts = np.pad(self.counts, [(0, 0), (0, further)])
-
     def in_columns(self, columns: np.ndarray, n_labels: int) -> "Tally":
         """Return a copy of these columns' sums, with zeros up to `n_labels`."""
         tally, further = copy(self), n_labels - len(columns)
         tally.counts = np.pad(self.counts[:, columns], [(0, 0), (0, further)])
         return tally
 
-    def row_means(self, k: int) -> dict[str, float]:
-        """Return the metrics that are averaged over rows."""
-        ratios = self.ratios[k].items()
-        return {name: float(a / b) if b else 0.0 for name, (a, b) in ratios}
-
-    def confusion(self, k: int) -> np.ndarray:
-        """Return each label's ``tp, fp, fn, tn``."""
-        tp, fp = self.counts[1 + 2 * self.budgets.index(k) :][:2]
-        return complete_confusion(tp, fp, self.positives, self.weight)
+    def report(
+        self, truth: Target, columns: np.ndarray, y_train: Labels | None
+    ) -> "Report":
+        """Report on some columns. `truth` only has to say what the labels are."""
+        counts = self.positives if y_train is None else training_counts(truth, y_train)
+        third = frequency_groups(counts, truth.n_labels)[columns]
+        groups = {name: np.sort(columns[third == i]) for i, name in enumerate(GROUPS)}
+        report = Report()
+        report.groups = {
+            name: truth.classes[group] if truth.form == "tags" else group
+            for name, group in groups.items()
+        }
+        metrics = {name: f for name in _PER_LABEL if (f := METRICS[name].of_counts)}
+        for i, k in enumerate(self.budgets):
+            sums = self.ratios[k].items()
+            values = {name: float(a / b) if b else 0.0 for name, (a, b) in sums}
+            tp, fp = self.counts[1 + 2 * i], self.counts[2 + 2 * i]
+            confusion = complete_confusion(tp, fp, self.positives, self.weight)
+            for name, of_counts in metrics.items():
+                values[name] = of_counts(confusion[:, columns])
+            for (prefix, group), name in product(groups.items(), metrics):
+                if len(group) and name.startswith("macro_"):
+                    values[f"{prefix}_{name}"] = metrics[name](confusion[:, group])
+            for name, value in values.items():
+                report.setdefault(name, {})[k] = value
+        return report
 
 
 class Report(ResultTable):
@@ -115,10 +130,10 @@ class Report(ResultTable):
 
     groups: dict[str, np.ndarray]
 
-    def _cells(self) -> tuple[list[list[str]], int]:
+    def _cells(self) -> tuple[list[list[object]], int]:
         budgets = next(iter(self.values()), {})
         lines = [[name, *values.values()] for name, values in self.items()]
-        return as_text([["", *(f"@{k}" for k in budgets)], *lines]), 1
+        return [["", *(f"@{k}" for k in budgets)], *lines], 1
 
 
 @documented_like(Family)
@@ -182,34 +197,8 @@ def report_at_k(
     choices = check_choices(y_true, y_score, max(tally.budgets), sample_weight, n_jobs)
     choices = choices.select(labels, inverse_propensity)
     columns = np.arange(choices.truth.n_labels)
-    tally.make_room(len(columns))
-    tally.add(choices, columns)
-    return tabulate(tally, choices.truth, columns[choices.selected], y_train)
-
-
-def tabulate(
-    tally: Tally, truth: Target, columns: np.ndarray, y_train: Labels | None
-) -> Report:
-    """Report on some columns' sums. `truth` only has to say what the labels are."""
-    counts = tally.positives if y_train is None else training_counts(truth, y_train)
-    group_of = frequency_groups(counts, truth.n_labels)[columns]
-    groups = {name: np.sort(columns[group_of == i]) for i, name in enumerate(GROUPS)}
-    report = Report()
-    report.groups = {
-        name: truth.classes[group] if truth.form == "tags" else group
-        for name, group in groups.items()
-    }
-    metrics = {name: f for name in _PER_LABEL if (f := METRICS[name].of_counts)}
-    for k in tally.budgets:
-        values, confusion = tally.row_means(k), tally.confusion(k)
-        for name, of_counts in metrics.items():
-            values[name] = of_counts(confusion[:, columns])
-        for (prefix, group), name in product(groups.items(), metrics):
-            if len(group) and name.startswith("macro_"):
-                values[f"{prefix}_{name}"] = metrics[name](confusion[:, group])
-        for name, value in values.items():
-            report.setdefault(name, {})[k] = value
-    return report
+    tally.add(choices, columns, len(columns))
+    return tally.report(choices.truth, columns[choices.selected], y_train)
 
 
 def check_budgets(k: int | Iterable[int]) -> list[int]:
@@ -218,15 +207,6 @@ def check_budgets(k: int | Iterable[int]) -> list[int]:
     if not budgets:
         raise ValueError("k is empty. Give at least one budget, such as k=[1, 3, 5].")
     return list(dict.fromkeys(check_number(k, "k", 1, integer=True) for k in budgets))
-
-
-def label_frequencies(
-    truth: Target, y_train: Labels | Target | None, weight: np.ndarray
-) -> np.ndarray:
-    """Return `training_counts`, or without `y_train` the weight of the true rows."""
-    if y_train is None:
-        return label_counts(truth.Y, weight)
-    return training_counts(truth, y_train)
 
 
 def training_counts(truth: Target, y_train: Labels | Target) -> np.ndarray:

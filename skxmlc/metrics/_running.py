@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._inputs.axis import as_names, joined_names
+from .._inputs.axis import as_names, column_names, joined_names
 from .._inputs.checks import as_numbers, check_n_jobs, check_sample_weight
 from .._inputs.named_arrays import _labels_of
 from .._inputs.tables import check_row_order
@@ -18,8 +18,8 @@ from .._utils.types import Labels, Names, PerLabelValues, Weights
 from ..persistence import Saveable
 from ._arguments import Scores, read_hits, require_labels
 from ._choices import Choices, check_rewards, select_labels
-from ._report import Report, Tally, check_budgets, report_at_k, tabulate
-from ._vocabulary import FrameColumns, Vocabulary, column_sets, usual_order
+from ._report import Report, Tally, check_budgets, report_at_k
+from ._vocabulary import FrameColumns, Vocabulary, usual_order
 
 
 @documented_like(report_at_k)
@@ -95,7 +95,8 @@ class RunningReport(Saveable):
         check_row_order(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
         given = Target.read(y_true, "y_true", self._n_jobs)
         hits, k, truth = read_hits(given, y_score, max(self._budgets), self._n_jobs)
-        frames = column_sets(given, y_score)
+        sides = given.names if given.is_matrix else None, column_names(y_score)
+        frames = [None if names is None else set(names.tolist()) for names in sides]
         if truth.is_matrix and not any(frames):
             truth = replace(truth, names=None)
         weight = _check_weight(sample_weight, truth.Y.shape[0])
@@ -111,8 +112,7 @@ class RunningReport(Saveable):
         choices = replace(choices, selected=selected, rewards=rewards)
 
         known.extend(further)
-        self._tally.make_room(max(len(known.names), truth.n_labels))
-        self._tally.add(choices, columns)
+        self._tally.add(choices, columns, max(len(known.names), truth.n_labels))
         self._n_rows += len(weight)
         self._form, self._frames = truth.form, frames
         self._names = None if truth.names is None else known
@@ -141,7 +141,7 @@ class RunningReport(Saveable):
             check_rewards(self._rewards, truth.axis)  # No batch had to match any.
         truth, selected = select_labels(truth, self._labels)
         tally = self._tally.in_columns(order, truth.n_labels)
-        return tabulate(tally, truth, selected, self._y_train)
+        return tally.report(truth, selected, self._y_train)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -189,31 +189,26 @@ class RunningReport(Saveable):
             if self._names:
                 names = as_names(self._names.names + further)
                 truth = Target(sparse.csr_array((0, len(names))), batch.form, names)
-            self._options = _Options.of(truth, self._labels, self._rewards, framed)
-        column_of, is_selected, rewards = self._options
-        if column_of is not None:
+            self._options = _Options(truth, self._labels, self._rewards, framed)
+        if (column_of := self._options.column_of) is not None:
             own = batch.names_or_numbers.tolist()
             columns = np.array([column_of.get(name, -1) for name in own], np.intp)
+        is_selected, rewards = self._options.is_selected, self._options.rewards
         selected = np.flatnonzero(is_selected[columns])
         return selected, None if rewards is None else rewards[columns]
 
 
-class _Options(NamedTuple):
+class _Options:
     """`labels` and `inverse_propensity`, matched once to the labels' columns.
 
     Tags, which have no fixed columns, are looked up in `column_of`. The last column is
     for those that neither option names.
     """
 
-    column_of: dict[Hashable, int] | None
-    is_selected: np.ndarray
-    rewards: np.ndarray | None
-
-    @classmethod
-    def of(
-        cls, truth: Target, labels: Names, given: PerLabelValues | None, framed: bool
-    ) -> "_Options":
-        is_tags, rewards = truth.names is not None and not framed, None
+    def __init__(
+        self, truth: Target, labels: Names, given: PerLabelValues | None, framed: bool
+    ) -> None:
+        is_tags = truth.names is not None and not framed
         if given is not None and is_tags:
             if (rewarded := _labels_of(given).names) is None:
                 raise ValueError(
@@ -223,13 +218,13 @@ class _Options(NamedTuple):
                 )
             truth = truth.in_columns(joined_names(truth.classes, rewarded))
         wider, selected = select_labels(truth, labels, warn=False)
-        is_selected = np.full(wider.n_labels + 1, labels is None)
-        is_selected[selected] = True
+        self.column_of = wider.axis.column_of if is_tags else None
+        self.is_selected = np.full(width := wider.n_labels + 1, labels is None)
+        self.is_selected[selected] = True
+        self.rewards: np.ndarray | None = None
         if given is not None:
             rewards = check_rewards(given, truth.axis)
-            rewards = np.pad(rewards, (0, len(is_selected) - len(rewards)), "maximum")
-        column_of = Vocabulary(wider.classes.tolist()).column_of if is_tags else None
-        return cls(column_of, is_selected, rewards)
+            self.rewards = np.pad(rewards, (0, width - len(rewards)), "maximum")
 
 
 def _is_empty(batch: Labels | Scores) -> bool:

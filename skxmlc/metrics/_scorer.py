@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import cast
+from typing import TypeAlias, cast
 
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
@@ -35,6 +35,7 @@ _OPTION_CHECKS: dict[str, Callable] = {
     "zero_division": check_zero_division,
 }
 _NOT_OPTIONS = {"y_true", "y_score", "k", "average", "sample_weight"}
+_Alias: TypeAlias = bool | str | None
 
 
 def _scored_metrics() -> dict[str, Metric]:
@@ -52,10 +53,7 @@ class _Scorer(Saveable):
         self._metric = metric
         self._k = k
         self._options = options
-        self._requests: dict[str, bool | str | None] = {
-            "sample_weight": None,
-            "exclude": True,
-        }
+        self._requests: dict[str, _Alias] = {"sample_weight": None, "exclude": True}
 
     def __repr__(self) -> str:
         options = "".join(f", {key}={value!r}" for key, value in self._options.items())
@@ -89,7 +87,7 @@ class _Scorer(Saveable):
         )
         return value if metric.greater_is_better else -value
 
-    def set_score_request(self, **requests: bool | str | None) -> "_Scorer":
+    def set_score_request(self, **requests: _Alias) -> "_Scorer":
         """Say if routing passes `sample_weight` and `exclude`, or by what alias."""
         if not get_config()["enable_metadata_routing"]:
             raise RuntimeError(
@@ -108,7 +106,7 @@ class _Scorer(Saveable):
         """Return what this scorer asks of metadata routing."""
         return self._request(self._requests)
 
-    def _request(self, aliases: dict[str, bool | str | None]) -> MetadataRequest:
+    def _request(self, aliases: dict[str, _Alias]) -> MetadataRequest:
         request = MetadataRequest(owner=repr(self))
         for name, alias in aliases.items():
             request.score.add_request(param=name, alias=alias)
@@ -165,25 +163,22 @@ def get_scorer(name: str, **kwargs: object) -> _Scorer:
         )
     metric = check_option(match[1], "metric", sorted(_scored_metrics()))
     k = check_number(int(match[2]), "k", 1, integer=True)
-    _check_options(metric, kwargs)
-    return _Scorer(metric, k, kwargs)
 
-
-def _check_options(metric: str, options: dict[str, object]) -> None:
-    parameters = _scored_metrics()[metric].parameters
-    allowed = [name for name in parameters if name not in _NOT_OPTIONS]
-    for name, value in options.items():
-        if name not in allowed:
+    parameters = inspect.signature(_scored_metrics()[metric].function).parameters
+    allowed = [key for key in parameters if key not in _NOT_OPTIONS]
+    for key, value in kwargs.items():
+        if key not in allowed:
             raise TypeError(
-                f"The {metric} scorer has no option {name!r}; it takes "
+                f"The {metric} scorer has no option {key!r}; it takes "
                 f"{', '.join(allowed)}. k and the average belong in its name, as in "
                 "'macro_f1@5', and sample_weight in its call."
             )
-        if name in _OPTION_CHECKS:
-            _OPTION_CHECKS[name](value)
-    for name in allowed:
-        if parameters[name].default is inspect.Parameter.empty and name not in options:
-            raise TypeError(f"The {metric} scorer needs get_scorer(..., {name}=...).")
+        if key in _OPTION_CHECKS:
+            _OPTION_CHECKS[key](value)
+    for key in allowed:
+        if parameters[key].default is inspect.Parameter.empty and key not in kwargs:
+            raise TypeError(f"The {metric} scorer needs get_scorer(..., {key}=...).")
+    return _Scorer(metric, k, kwargs)
 
 
 def get_scorer_names() -> list[str]:

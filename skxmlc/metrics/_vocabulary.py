@@ -5,17 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._inputs.axis import check_names, column_names
-from .._inputs.target import Target
+from .._inputs.axis import check_names
 
 # The names of the columns of y_true and of y_score, where they are frames.
 FrameColumns: TypeAlias = list[set[Hashable] | None]
-
-
-def column_sets(truth: Target, y_score: object) -> FrameColumns:
-    """Return the names of the columns of each side."""
-    sides = truth.names if truth.is_matrix else None, column_names(y_score)
-    return [None if names is None else set(names.tolist()) for names in sides]
 
 
 class Vocabulary:

@@ -13,7 +13,7 @@ from ..metrics._arguments import Scores, check_choices
 from ..metrics._choices import Choices
 from ..metrics._model_scores import best_labels, true_labels
 from ..metrics._registry import Family
-from ..metrics._report import label_frequencies
+from ..metrics._report import training_counts
 from ..objectives import get_objective
 from ..objectives._combined import MetricLike
 from ..rules._ranked_labels import fitted_rule
@@ -160,8 +160,8 @@ class LabelFrequencyDisplay(Display):
                 f"This display needs a value per label, but metric={metric!r} gives "
                 "one number for all. Use a metric such as 'f1'."
             )
-        counts = label_frequencies(choices.truth, y_train, np.ones_like(choices.weight))
-        counts = counts[: len(values)].astype(np.int64)
+        rows = Target(choices.truth.Y, "sparse") if y_train is None else y_train
+        counts = training_counts(choices.truth, rows)[: len(values)].astype(np.int64)
 
         starts = _bin_starts(bins, counts)
         ends = np.append(starts[1:] - 1, counts.max())

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +19,7 @@ from .._utils.sparse import entry_rows, move_columns
 from .._utils.types import CSR, Estimator, Labels, Matrix, MatrixLike, Samples, Weights
 from ..metrics._arguments import beside_matrix
 from ..metrics._model_scores import true_labels
-from ..metrics._report import GROUPS, frequency_groups, label_frequencies
+from ..metrics._report import GROUPS, frequency_groups, training_counts
 from ._drawing import AxesOrNew, Display, LineStyle, check_drawing
 
 _MARKERS = {"head": "o", "torso": "s", "tail": "^"}
@@ -102,7 +101,14 @@ class ReliabilityDisplay(Display):
                 f"{type(unwrap(estimator).classifier).__name__} has no predict_proba. "
                 "Wrap it in CalibratedMultilabelClassifier to get probabilities."
             )
-        scored = X, partial(_predict, estimator, n_known), np.arange(n_known)
+
+        def predict(X: Samples) -> Matrix:
+            proba = marginal_probabilities(estimator, X)
+            proba = check_probabilities(proba, "The estimator's predict_proba")
+            check_same_labels("y", n_known, proba.shape[1])
+            return proba
+
+        scored = X, predict, np.arange(n_known)
         display = cls(**_measure(*scored, truth, training, n_bins, sample_weight))
         return display.plot(ax, min_count=min_count, name=name, line_kw=line_kw)
 
@@ -195,19 +201,12 @@ def _square(x: np.ndarray) -> np.ndarray:
     return x * np.abs(x)
 
 
-def _predict(estimator: Estimator, n_labels: int, X: Samples) -> Matrix:
-    name = "The estimator's predict_proba"
-    proba = check_probabilities(marginal_probabilities(estimator, X), name)
-    check_same_labels("y", n_labels, proba.shape[1])
-    return proba
-
-
 def _measure(
     X: Samples,
     predict: Callable[[Samples], Matrix] | None,
     columns: np.ndarray,
     truth: Target,
-    y_train: Labels | Target | None,
+    train: Labels | Target | None,
     n_bins: int,
     sample_weight: Weights,
 ) -> dict[str, dict[str, np.ndarray]]:
@@ -218,8 +217,8 @@ def _measure(
     Y = truth.Y
     n_bins = check_number(n_bins, "n_bins", 1, integer=True)
     weight = check_sample_weight(sample_weight, Y.shape[0])
-    thirds = frequency_groups(label_frequencies(truth, y_train, weight), Y.shape[1])
-    used, group_of = np.unique(thirds, return_inverse=True)
+    seen = label_counts(Y, weight) if train is None else training_counts(truth, train)
+    used, group_of = np.unique(frequency_groups(seen, Y.shape[1]), return_inverse=True)
     groups = [GROUPS[i] for i in used]
 
     def sum_bins(X: Samples, Y: CSR, weight: np.ndarray) -> np.ndarray:
