@@ -10,7 +10,7 @@ import numpy as np
 
 from .jit import inlined, kernel
 from .rows import Rows
-from .simd import WIDTH, bits, full_like, load, store, where
+from .simd import WIDTH, bits, full_like, load, prefetch, store, where
 
 _STRIDE = np.uint64(WIDTH)
 # Further rounds of `steps_without` change next to nothing.
@@ -98,7 +98,16 @@ def descend_squared_hinge(
             order[i], order[j] = order[j], order[i]
 
         moved = size = full_like(load(alpha, 0), 0)
-        for row in order:
+        for turn, row in enumerate(order):
+            # The order is random, so the processor cannot guess what comes next.
+            soon = order[min(turn + 1, len(order) - 1)]
+            later = order[min(turn + 3, len(order) - 1)]
+            prefetch(indptr, later)
+            prefetch(signs, later * _STRIDE)
+            prefetch(alpha, later * _STRIDE)
+            for ahead in range(indptr[soon], indptr[soon + 1], WIDTH):
+                prefetch(data, ahead)
+                prefetch(indices, ahead)
             ridge = 0.5 / cost[row]
             sign, old = load(signs, row * _STRIDE), load(alpha, row * _STRIDE)
             margin = sign * (_dot(X, row, weights) + offset)

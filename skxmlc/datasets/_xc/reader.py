@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._inputs.checks import check_number
-from ..._kernels.decimals import SATURATED
+from ..._kernels.libsvm import SATURATED
 from ..._utils.sparse import csr_from_parts
 from ..._utils.types import CSR
 from .._bunch import label_matrix, make_bunch

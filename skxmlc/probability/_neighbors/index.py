@@ -25,7 +25,7 @@ _CELLS_AT_ONCE = 2**20
 
 def unit_rows(X: Matrix) -> CSR:
     """Scale the rows of an array or CSR matrix to unit length, as float32 CSR."""
-    X = X if sparse.issparse(X) else sparse.csr_array(X)
+    X = sparse.csr_array(X) if isinstance(X, np.ndarray) else X
     row_of, values = entry_rows(X), X.data.astype(np.float64)
     # Working in units of each row's largest value keeps squares from overflowing.
     largest = np.full(X.shape[0], np.finfo(np.float64).tiny)
