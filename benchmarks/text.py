@@ -1,8 +1,8 @@
 """The text ensemble on Chinese, with a pretrained encoder, and under `explain_labels`.
 
-`encoder` needs the package sentence-transformers, and encodes for about half an hour on
-one core. Give it --vectors to keep them in a file for the next run. `all_rows` encodes
-all of TIBKAT in bfloat16, which is fast only on a processor with such instructions.
+`encoder` and `all_rows` need the package sentence-transformers, and the second encodes
+for most of an hour on one core. Give them --vectors to keep those in a file for the
+next run, and --bfloat16 if the processor has such instructions.
 """
 
 import argparse
@@ -35,12 +35,12 @@ def chinese(args):
     print(f"P@1 {100 * rule.score(texts[:n], tags[:n]):.2f}")
 
 
-def remembering_encoder(path, bfloat16=False):
+def remembering_encoder(args):
     """Return a function that encodes the first 64 tokens of each new text."""
     from sentence_transformers import SentenceTransformer
 
-    model = SentenceTransformer(MODEL)
-    model = model.bfloat16() if bfloat16 else model
+    model, path = SentenceTransformer(MODEL), args.vectors
+    model = model.bfloat16() if args.bfloat16 else model
     model.max_seq_length = 64
     known = pickle.loads(path.read_bytes()) if path and path.exists() else {}
 
@@ -56,7 +56,7 @@ def remembering_encoder(path, bfloat16=False):
 
 def encoder(args):
     """Cooking, and 10,000 training and 3,000 test rows of TIBKAT."""
-    encoders = {"none": None, "MiniLM": remembering_encoder(args.vectors)}
+    encoders = {"none": None, "MiniLM": remembering_encoder(args)}
     print_header("Data", "Encoder", *COLUMNS[:3])
     for name in data.TEXT_NAMES:
         texts, Y, test_texts, Y_test, labels = data.load_texts(name)
@@ -85,7 +85,7 @@ def encoder(args):
 def all_rows(args):
     """Frank-Wolfe on all of TIBKAT, with the encoder."""
     *rows, labels = data.load_texts("tibkat")
-    encode = remembering_encoder(args.vectors, bfloat16=True)
+    encode = remembering_encoder(args)
     base = TextEnsembleClassifier(
         label_texts=data.label_texts("tibkat"), encoder=encode, cv="loo"
     )
@@ -113,5 +113,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--vectors", type=Path)
+    parser.add_argument("--bfloat16", action="store_true")
     args = parser.parse_args()
     parts[args.part](args)

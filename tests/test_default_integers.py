@@ -83,6 +83,7 @@ def test_size_of_more_than_2_to_the_31_weights(monkeypatch):
         raise MemoryError(size)
 
     imitate_windows(monkeypatch)
+    monkeypatch.setattr("skxmlc._kernels.rows.np", WindowsNumPy())
     monkeypatch.setattr(WindowsNumPy, "zeros", staticmethod(zeros), raising=False)
     with pytest.raises(MemoryError, match=str(2**32 + 16)):
         Subset(None, range(2**22)).zero_weights(2**10)
