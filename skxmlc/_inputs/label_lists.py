@@ -44,7 +44,7 @@ def read_label_lists(
         columns, indptr = _read_rows(rows, name, labels, n_scored)
     if len(indptr) - 1 != n_rows:
         raise ValueError(
-            f"{name} has {len(indptr) - 1} rows, but there are {n_rows} to predict. "
+            f"{name} has {len(indptr) - 1} rows, but there are {n_rows} samples. "
             "Give one collection per row, or one flat collection for all rows."
         )
     return columns, indptr

@@ -15,6 +15,7 @@ from .._inputs.checks import check_option
 from .._inputs.scored import scored_labels
 from .._inputs.tags import tag_lists
 from .._inputs.target import Target
+from .._utils.pipelines import last_step, unwrap
 from .._utils.rows import count_rows, select_rows, stack_rows
 from .._utils.sparse import configured, move_columns
 from .._utils.types import CV, Estimator, Labels, Matrix, Predicted, Samples
@@ -95,6 +96,10 @@ def cross_val_predict(
 
 def _left_out(estimator: Estimator, X: Samples, y: Labels, **params: Any) -> Matrix:
     """Fit once, as a rule would, and return the probabilities as the estimator does."""
+    # A Pipeline takes its classifier's arguments as step__name, and a rule as name.
+    pipelines = unwrap(estimator, last_step).pipelines
+    prefix = "".join(f"{each.steps[-1][0]}__" for each in pipelines)
+    params = {name.removeprefix(prefix): value for name, value in params.items()}
     rule, weight = TopKClassifier(estimator), params.pop("sample_weight", None)
     fitter, data = rule._prepare(X, y, weight, **params)
     rule.base_, held_out = hold_out(fitter, data, LEAVE_ONE_OUT, refit=True)

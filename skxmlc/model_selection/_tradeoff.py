@@ -133,6 +133,7 @@ def tradeoff_path(
     sample_weight: Weights = None,
     groups: ArrayLike | None = None,
     exclude: LabelLists = None,
+    unjudged: LabelLists = None,
 ) -> TradeoffPath:
     """Trace precision@k against a macro metric, and fit a classifier for each point.
 
@@ -167,6 +168,7 @@ def tradeoff_path(
         Rows of one group stay together, in the rule's `cv` and in the parts.
     {exclude}
         They are left out of the tuning, as in `fit`, and out of the curve.
+    {unjudged}
 
     Returns
     -------
@@ -200,7 +202,7 @@ def tradeoff_path(
     model = unwrap(clone(estimator), without_transformers)
     metadata = {"sample_weight": sample_weight, "groups": groups}
     X, fitted = _fit_steps(model, as_rows(X), y, metadata), model.classifier
-    fitter, data = fitted._prepare(X, y, exclude=exclude, **metadata)
+    fitter, data = fitted._prepare(X, y, exclude=exclude, unjudged=unjudged, **metadata)
     tuner = fitted._hold_out(fitter, data)
     fitted._finish(fitter)
     if fitted._reads_scores:

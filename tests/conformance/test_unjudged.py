@@ -10,6 +10,8 @@ from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from skxmlc import CalibratedMultilabelClassifier as Calibrated
 from skxmlc import FrankWolfeMacroClassifier as FrankWolfe
@@ -17,6 +19,7 @@ from skxmlc import LabelTreeClassifier as Tree
 from skxmlc import MultilabelNeighborsClassifier as Neighbors
 from skxmlc import PrecomputedProbabilities, StackedMultilabelClassifier
 from skxmlc import TopKClassifier as TopK
+from skxmlc.model_selection import cross_val_predict, tradeoff_path
 from tests.conformance import combinations
 from tests.ensemble.common import dense
 
@@ -104,6 +107,30 @@ def test_frank_wolfe_counts_as_brute_force_does():
     )
 
 
+def test_the_path_skips_them_as_fit_does():
+    rule = FrankWolfe(GIVEN, k=2, random_state=0)
+    path = tradeoff_path(rule, ETA, Y, macro_weights=[1], unjudged=HIDDEN)
+    wanted = rule.fit(ETA, Y, unjudged=HIDDEN).decision_function(ETA)
+    assert_array_equal(path.estimators[-1].decision_function(ETA), wanted)
+    all_judged = tradeoff_path(rule, ETA, TRUTH, macro_weights=[1])
+    assert_allclose(path.precision, all_judged.precision, atol=0.02)
+    assert_allclose(path.macro, all_judged.macro, atol=0.02)
+
+
+def test_leave_one_out_takes_a_step_s_arguments_as_folds_do():
+    inner = Pipeline([("tree", Tree(random_state=0))])
+    model = Pipeline([("scale", StandardScaler()), ("inner", inner)])
+    given = {"unjudged": HIDDEN, "sample_weight": 1 + np.arange(len(X)) % 2}
+    by_step = {f"inner__tree__{name}": value for name, value in given.items()}
+    found, wanted = (
+        cross_val_predict(model, X, Y, cv="loo", method="predict_proba", params=params)
+        for params in (by_step, given)
+    )
+    assert_array_equal(found, wanted)
+    # Taken for false, the cells would lower both means by over 0.15.
+    assert_allclose(found[:, LATE].mean(axis=0), ETA[:, LATE].mean(axis=0), atol=0.07)
+
+
 def test_a_label_that_is_judged_nowhere_is_a_label_without_rows():
     y = TRUTH * (np.arange(12) != 3)
     rule = FrankWolfe(random_state=0)
@@ -123,6 +150,8 @@ def test_the_memory_tells_fits_with_other_unjudged_cells_apart(tmp_path):
 def test_what_cannot_work_is_refused():
     with pytest.raises(ValueError, match="'b' is both true and unjudged in row 1"):
         Tree().fit(X[:2], [["a"], ["b"]], unjudged=[["b"], ["b"]])
+    with pytest.raises(ValueError, match="has 1 rows, but there are 2 samples"):
+        Tree().fit(X[:2], [["a"], ["b"]], unjudged=[["b"]])
     with pytest.raises(ValueError, match="tags or a matrix"):
         Tree().fit(X[:2], ["a", "b"], unjudged=[["b"], []])
     with pytest.raises(ValueError, match="base_mode='per_label'"):
