@@ -1,6 +1,6 @@
 """The terms of a row that each of its predicted labels rests on."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -68,9 +68,11 @@ def explain_labels(
     ranked, reasons = ranked_labels(model, X, range(len(names)), k=k), []
     is_words = len(getattr(X, "shape", "1")) == 1 and is_text(texts := as_list(X))
     removals = map(_without_words, texts) if is_words else _without_features(X)
+    # A Pipeline's step may use the string methods of a pandas or polars Series.
+    as_given: Callable = type(X) if is_words and hasattr(X, "str") else lambda x: x
     for chosen, (terms, batches) in zip(ranked, removals, strict=True):
         labels, found = np.array([j for j, _ in chosen], int), {}
-        blocks = [model.predict_proba(batch)[:, labels] for batch in batches]
+        blocks = [model.predict_proba(as_given(batch))[:, labels] for batch in batches]
         by_label = to_dense(stack_rows(blocks), 0).T
         for name, proba in zip(names[labels].tolist(), by_label, strict=True):
             drops = proba[0] - proba[1:]
@@ -95,7 +97,13 @@ def _without_words(text: str) -> Removals:
 
 
 def _without_features(X: Samples) -> Iterator[Removals]:
-    matrix = check_array(from_tensor(X, "X"), "csr", ensure_all_finite=False)
+    try:
+        matrix = check_array(from_tensor(X, "X"), "csr", ensure_all_finite=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            "explain_labels takes one text per row, or a matrix of numbers. For other "
+            f"rows, pass the rule alone and the features that reach it. {error}"
+        ) from error
     kind: type = type(X)
     names = column_names(X)
 

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from skxmlc import (
     FrankWolfeMacroClassifier,
@@ -68,6 +70,27 @@ def test_the_terms_of_a_script_without_spaces_are_characters_and_pairs():
     without = {term: [text.replace(term, " ")] for term in [*text, "又地", "地震"]}
     assert_explains(found, model, [text], without | {"震震": ["又地 "]}, n_terms=9)
     assert found["quake"][0][0] in ("地震", "地", "震", "又地", "震震")
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_step_gets_the_kind_of_series_that_was_given(library):
+    series = pytest.importorskip(library).Series
+    step = FunctionTransformer(lambda texts: texts.str.replace("old", "aaa1"))
+    model = make_pipeline(step, TfidfVectorizer(), TopKClassifier(k=2))
+    row = series(["old bbb2"])
+    (found,) = explain_labels(model.fit(series(TEXTS), TAGS), row)
+    without = {"old": series(["bbb2"]), "bbb2": series(["old"])}
+    assert_explains(found, model, row, without)
+
+
+def test_a_table_with_texts_is_refused_with_a_remedy_that_works():
+    table = pd.DataFrame({"text": TEXTS})
+    words = make_column_transformer((TfidfVectorizer(), "text"))
+    model = make_pipeline(words, TopKClassifier(k=1)).fit(table, TAGS)
+    with pytest.raises(ValueError, match="pass the rule alone and the features"):
+        explain_labels(model, table[:1])
+    (found,) = explain_labels(model[-1], model[:-1].transform(table[:1]))
+    assert all(found.values())
 
 
 def polars_frame(X):
