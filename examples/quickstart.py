@@ -32,7 +32,9 @@ if args.path:
         parser.error(str(error))
     X, tags = dataset.data, dataset.tags
     base = make_pipeline(TfidfVectorizer(sublinear_tf=True), LabelTreeClassifier())
-    cv = "loo"  # The tree gives held-out probabilities from a single fit.
+    # The tree gives held-out probabilities from a single fit. Use folds instead if the
+    # rows come in groups, have near-duplicates or are in time order.
+    cv = "loo"
 else:
     X, Y = make_long_tail_classification(10_000, n_labels=100, random_state=0)
     tags = [[f"tag{j:02}" for j in row.nonzero()[0]] for row in Y]

@@ -50,6 +50,18 @@ def test_equals_a_full_sort_around_the_vector_widths(n_labels, dtype):
             assert result[1].dtype == dtype
 
 
+@pytest.mark.parametrize("k", [17, 18, 31, 100, 247, 248, 249, 496, 512, 513, 600])
+def test_equals_a_full_sort_for_a_large_k(k):
+    """The floor comes from the first 32 k scores, and up to 512 are ranked by count."""
+    for n_labels in k, k + 16, k + 17, 2 * k + 17, 32 * k - 1, 32 * k + 1, 40 * k:
+        scores = awkward_rows(n_labels)
+        rising = np.sort(scores[::3])
+        scores = np.vstack([scores, rising, rising[:, ::-1]])
+        expected = sort_fully(scores, k)
+        for matrix in scores, store_finite(scores):
+            assert_same(top_k(matrix, k), expected)
+
+
 @given(
     arrays(
         np.float64,

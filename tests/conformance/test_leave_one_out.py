@@ -162,6 +162,14 @@ def test_odd_rows_give_finite_probabilities_on_any_threads(name):
 
 
 @pytest.mark.parametrize("name", ["tree", "trees", "neighbors"])
+def test_a_row_of_weight_0_is_a_new_row(name):
+    weight = np.arange(600) % 3
+    own = left_out(BASES[name], X, Y, sample_weight=weight)
+    new = clone(BASES[name]).fit(X, Y, weight).predict_proba(X[::3])
+    assert_array_equal(own[::3], new)
+
+
+@pytest.mark.parametrize("name", ["tree", "trees", "neighbors"])
 def test_the_base_that_is_kept_is_that_of_a_plain_fit(name):
     rule = FrankWolfeMacroClassifier(BASES[name], k=2, cv="loo").fit(X, Y)
     plain = TopKClassifier(BASES[name]).fit(X, Y)

@@ -86,6 +86,15 @@ def test_a_narrow_beam_keeps_the_best_nodes_of_each_level(beam_width, n_candidat
     assert_array_equal(np.diff(proba.indptr), (expected > 0).sum(axis=1))
 
 
+@pytest.mark.parametrize("n_candidates", [17, 100, 513])
+def test_fewer_candidates_are_the_best_of_all(n_candidates):
+    X, Y, _ = words(n_labels=700)
+    model = flat_tree(max_leaf_size=40, beam_width=100, n_candidates=700).fit(X, Y)
+    expected = keep_best(model.predict_candidates(X[:50]).toarray(), n_candidates)
+    proba = model.set_params(n_candidates=n_candidates).predict_candidates(X[:50])
+    assert_array_equal(np.sort(proba.toarray()), np.sort(expected))
+
+
 @every_shape
 @every_problem
 @pytest.mark.parametrize("n_trees", [1, 2])
