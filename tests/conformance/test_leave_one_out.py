@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler
 
 from skxmlc import (
     CalibratedMultilabelClassifier,
@@ -236,6 +236,15 @@ def test_everything_that_takes_it_fits_the_base_once(tree):
     assert Counted.n_fits == 8
 
 
+def test_a_member_s_transformers_are_fitted_once(tree):
+    calls = []
+    scaler = FunctionTransformer(lambda rows: calls.append(rows.shape[0]) or rows)
+    StackedMultilabelClassifier([("a", make_pipeline(scaler, tree))], cv="loo").fit(
+        X, Y
+    )
+    assert calls.count(len(Y)) == 1
+
+
 def test_what_needs_folds_is_refused_before_the_base_is_fitted(tree):
     def refused(cause, model, **params):
         with pytest.raises(ValueError, match=f"{cause}.*Use folds"):
@@ -253,6 +262,7 @@ def test_what_needs_folds_is_refused_before_the_base_is_fitted(tree):
     refused("groups", stack([("tree", tree)]), groups=groups)
     refused("LogisticRegression", stack([("tree", tree), ("other", other)]))
     refused("learns from y", stack([("tree", selecting)]))
+    refused("learns from y", stack([("tree", tree), ("later", selecting)]))
     with pytest.raises(ValueError, match=r"'predict_proba'.*Use folds"):
         cross_val_predict(tree, X, Y, cv="loo")
     with pytest.raises(ValueError, match=r"groups.*Use folds"):

@@ -70,7 +70,7 @@ class BaseFitter:
         if isinstance(random_state, np.random.RandomState):
             self._seed = random_state.randint(2**31 - 1)
         self.failed: frozenset[Any] = frozenset()
-        self._last_fit: tuple[Any, ...] = None, None, None, None
+        self._last_fit: tuple[Any, ...] = None, None, False, None, None
 
     def with_own_labels(self, data: Training) -> Target:
         """Return y with the labels that the base knows. Transformers stay fitted."""
@@ -167,12 +167,12 @@ class BaseFitter:
         """Fit the transformers, unless only the weights differ from last time."""
         if self.head is None:
             return [], data
-        X, Y, head, output = self._last_fit
-        if hide_y or data.X is not X or data.target.Y is not Y:
+        X, Y, was_hidden, head, output = self._last_fit
+        if (hide_y and not was_hidden) or data.X is not X or data.target.Y is not Y:
             head, params = clone(self.head), data.transformer_params
             y = HiddenLabels() if hide_y else data.target.as_given()
             output = head.fit_transform(data.X, y, **params)
-            self._last_fit = data.X, data.target.Y, head, output
+            self._last_fit = data.X, data.target.Y, hide_y, head, output
         params = transformed_inputs(self.estimator, head, data.params)
         return unwrap(head).transformers, replace(data, X=output, params=params)
 

@@ -108,6 +108,8 @@ def leave_rows_out(
     }
     for base in bases.values():
         check_can_leave_out(base.fitter, base.data)
+        if base.fitter.memory is None:  # Else the member may need no fit at all.
+            base.fitter.transform(base.data, hide_y=True)
     done, folds = list(trainers), []
     for i, base in bases.items():
         done[i] = left_out = base.leave_out()
