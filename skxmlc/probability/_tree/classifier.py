@@ -350,7 +350,9 @@ class LabelTreeClassifier(CandidateClassifier):
 
         n_scores = max(tree.cells_per_row(beam_width) for tree in self._trees)
         n_filled = 0 if self._scaling is None else self._scaling.n_filled
-        most_rows = _CELLS_PER_BATCH // max(n_scores, n_filled)
+        # Only in a tree of several nodes do many rows make better use of the cache.
+        n_cells = _CELLS_PER_BATCH // (1 if self.depth_ > 1 else 8)
+        most_rows = n_cells // max(n_scores, n_filled)
         batches = map_batches(
             (X, excluded, units), search, max(1, most_rows), self.n_jobs
         )
