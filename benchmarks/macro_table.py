@@ -102,7 +102,8 @@ def run(X, Y, X_test, Y_test, k, seed):
         yield name, tested(frank_wolfe(**params).fit(X, Y))
     path = tradeoff_path(frank_wolfe(), X, Y)
     points = np.array([tested(model) for model in path.estimators])
-    yield "path", points
+    is_precise = points[:, 0] >= 0.98 * top_k[0]
+    yield BEST, points[(is_precise * points[:, COLUMNS.index("macro-F1")]).argmax()]
     yield CHOSEN, points[path.best_index(max_precision_loss=0.02)]
     MEMO.clear()
 
@@ -125,7 +126,7 @@ def main():
         results[name] = mean = {m: np.mean(v, axis=0) for m, v in runs.items()}
         print_header(f"{name}, k = {args.k}", *COLUMNS)
         for method, values in mean.items():
-            if method not in (*ABLATION, BATCH, "path", CHOSEN):
+            if method not in (*ABLATION, BATCH, BEST, CHOSEN):
                 print_row(method, *(f"{value:.2f}" for value in values))
 
     f1 = COLUMNS.index("macro-F1")
@@ -134,9 +135,6 @@ def main():
         print_row(method, *(f"{mean[method][f1]:.2f}" for mean in results.values()))
 
     print_header("Macro-F1 (P), relative to top-k", *results)
-    for mean in results.values():
-        precise = mean["path"][:, 0] >= 0.98 * mean["top-k"][0]
-        mean[BEST] = mean["path"][np.where(precise, mean["path"][:, f1], 0).argmax()]
     for method in [BEST, CHOSEN]:
         gains = (mean[method] / mean["top-k"] - 1 for mean in results.values())
         print_row(method, *(f"{gain[f1]:+.1%} ({gain[0]:+.1%})" for gain in gains))
