@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.special import logit
 from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, normalize
 
 from skxmlc import (
     CalibratedMultilabelClassifier,
@@ -86,6 +87,23 @@ def test_the_tree_comes_near_true_refits(kind, is_weighted):
     estimate = left_out(tree, rows, y, sample_weight=weight)[tested]
     plain = fitted.predict_proba(rows[tested])
     assert abs(estimate - true).mean() < abs(plain - true).mean() / 3
+
+
+def test_short_and_long_rows_are_both_corrected_by_the_right_amount():
+    """Long rows share many features with each other, and short rows hardly any."""
+    rng = np.random.default_rng(0)
+    is_long, y = np.arange(3000) % 8 == 0, rng.random((3000, 64)) < 0.03
+    rows = y @ (rng.random((64, 300)) < 0.02) & (rng.random((3000, 300)) < 0.4)
+    rows |= rng.random(rows.shape) < 0.01
+    topics = rng.random((10, 300)) < 0.5
+    rows[is_long] |= topics[rng.integers(10, size=is_long.sum())]
+    rows = normalize(sparse.csr_array(rows, dtype=float))
+    folds = KFold(20, shuffle=True, random_state=0)
+    true = cross_val_predict(BASES["tree"], rows, y, cv=folds, method="predict_proba")
+    error = logit(left_out(BASES["tree"], rows, y)) - logit(true)
+    for some in is_long, ~is_long:
+        bias = error[some][y[some]].mean() - error[some][~y[some]].mean()
+        assert abs(bias) < 0.7  # One factor for all gives the long rows -2.5.
 
 
 def test_the_neighbours_equal_true_refits():

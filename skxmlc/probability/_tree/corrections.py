@@ -22,6 +22,8 @@ _OVERLAPS = np.geomspace(0.5, 100, WIDTH, dtype=np.float32)
 _MOST_ROWS, _MOST_ENTRIES = 400, 200_000
 # Steps keep their estimated length until held-out rows have moved by about this much.
 _TRUST = 50.0
+# The same, for the difference between one band of rows and the others.
+_BAND_TRUST = 10.0
 # A held-out row's margin lacked the other held-out rows too. That adds this much to its
 # step, times their ratio to the kept rows: a half in theory, and a third in trials.
 _FROM_OTHERS = 1 / 3
@@ -57,13 +59,14 @@ def fit_overlap(X: CSR, unit: np.ndarray, C: float) -> float:
 class Estimate(NamedTuple):
     """A block's corrections, with children numbered within the block.
 
-    Over the positives that were held out for the link, `real` is how far the margins
-    really were from the final ones, and `estimated` is the sum of the steps.
+    `rows` lists the positives that were held out for the link. For each, `real` is how
+    far the margin really was from the final one, and `estimated` is the step's length.
     """
 
     entries: np.ndarray
-    real: float
-    estimated: float
+    rows: np.ndarray
+    real: np.ndarray
+    estimated: np.ndarray
 
 
 class Corrections(NamedTuple):
@@ -74,21 +77,36 @@ class Corrections(NamedTuple):
 
     @classmethod
     def of(
-        cls, estimates: list[Estimate], firsts: list[int], held_out: np.ndarray
+        cls,
+        estimates: list[Estimate],
+        firsts: list[int],
+        X: Rows,
+        units: Units,
+        held_out: np.ndarray,
     ) -> "Corrections":
-        """Join the entries of a level's blocks, and lengthen steps that fall short.
+        """Join the entries of a level's blocks, and set the length of their steps.
 
         A diagonal Hessian gets the steps right only up to a factor, and a short step
-        leaves a row some of its own labels. `firsts` has each block's first child, and
-        `held_out` marks the rows of the link.
+        leaves a row some of its own labels. Long rows can need another factor than
+        short ones, so rows are banded by their number of features. `firsts` has each
+        block's first child, and `held_out` marks the rows of the link.
         """
-        blocks, real, estimated = zip(*estimates, strict=True)
+        blocks, rows, *moves = zip(*estimates, strict=True)
         entries = np.concatenate(blocks)
         entries["child"] += np.repeat(firsts, [*map(len, blocks)])
         entries = entries.take(entries["unit"].argsort())
-        due = sum(real) / (1 + _FROM_OTHERS * held_out.sum() / (~held_out).sum())
-        more = max(due - sum(estimated), 0) / (abs(sum(estimated)) + _TRUST)
-        entries["step"] *= 1 + more
+        band = np.log2(np.diff(X.indptr)).astype(np.intp)
+        tested, n_bands = band[np.concatenate(rows)], band.max() + 1
+        real, estimated = (
+            np.bincount(tested, np.concatenate(each), n_bands).clip(0) for each in moves
+        )
+        due = real.sum() / (1 + _FROM_OTHERS * held_out.sum() / (~held_out).sum())
+        more = max(due - estimated.sum(), 0) / (estimated.sum() + _TRUST)
+        # The bands only share out the total, in proportion to what really moved.
+        shared = real / real.sum() * estimated.sum() if real.any() else estimated
+        factor = (1 + more) * (shared + _BAND_TRUST) / (estimated + _BAND_TRUST)
+        first_rows = np.flatnonzero(np.diff(units.number, prepend=-1))
+        entries["step"] *= factor.astype(np.float32)[band[first_rows]][entries["unit"]]
         sizes = np.bincount(entries["unit"], minlength=len(held_out))
         return cls(np.append(0, sizes.cumsum()), entries)
 

@@ -119,9 +119,11 @@ class Grower:
         for start in starts:
             level, nodes = nodes[: len(start) - 1], nodes[len(start) - 1 :]
             levels.append(_join(level, start, group_weight))
-            estimates = [each.corrections for node in level for each in node.notes]
-            firsts = [i for ends in pairwise(start) for i in range(*ends, WIDTH)]
-            corrections.append(Corrections.of(estimates, firsts, problem.held_out))
+            if problem.units:
+                estimates = [each.corrections for node in level for each in node.notes]
+                firsts = [i for ends in pairwise(start) for i in range(*ends, WIDTH)]
+                rows = problem.X, problem.units, problem.held_out
+                corrections.append(Corrections.of(estimates, firsts, *rows))
         return Grown(Tree(levels, labels), corrections, *outcome)
 
 

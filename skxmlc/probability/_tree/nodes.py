@@ -23,7 +23,7 @@ from .link import Examples, commonness
 # This is added to every margin, so that regularisation pulls a model toward "no". That
 # is the right answer for most children on most rows.
 OFFSET = -1.0
-_NONE = Estimate(np.empty(0, CORRECTION), 0.0, 0.0)
+_NONE = Estimate(np.empty(0, CORRECTION), *np.empty((3, 0)))
 
 _BATCHES_PER_WORKER = 8
 
@@ -146,17 +146,18 @@ def fit_blocks(
         examples = Examples.of(margins, kept_share[judged], *outcomes, skipped)
         is_tested = is_held_out[row] & (kept_share[lane] > 0)
 
-        def tested_margins() -> float:
+        def tested_margins() -> np.ndarray:
             products = subset.times(w, row[is_tested], problem.prune)
-            return products[np.arange(len(products)), lane[is_tested]].sum(dtype=float)
+            return products[np.arange(len(products)), lane[is_tested]]
 
         before, estimate = tested_margins() if correct else 0.0, _NONE
         outcome = solver.run(np.arange(len(rows)), tol, problem.max_iter)
         if correct:
             steps = correct.steps(solver, problem.prune, problem.overlap)
-            due = -steps[correct.run_of[row], lane][is_tested].sum(dtype=float)
+            due = -steps[correct.run_of[row], lane][is_tested]
             entries = correct.entries(steps, row, lane, share)
-            estimate = Estimate(entries, tested_margins() - before, due)
+            real = tested_margins() - before
+            estimate = Estimate(entries, rows[row[is_tested]], real, due)
         large = np.flatnonzero(np.abs(w) > problem.prune)
         where = subset.features[large // WIDTH], (large % WIDTH + first).astype("u2")
         notes = Notes(examples, estimate, *outcome)
