@@ -62,6 +62,7 @@ class Build(NamedTuple):
     form: str
     disguised: bool = False
     reordered: bool = False
+    distinct: bool = False
 
     def new(self, cls, *args, **params):
         if not self.disguised:
@@ -76,6 +77,16 @@ class Build(NamedTuple):
     @property
     def y(self):
         return labels(self.form, order=SHUFFLE[::-1] if self.reordered else slice(None))
+
+    @property
+    def texts(self):
+        """Distinct texts with every name fix the order in which a solver takes rows.
+
+        The labels' order would otherwise break ties, and number the words of the names.
+        """
+        if not self.distinct:
+            return TEXTS
+        return [" ".join([text, f"row{i}", *NAMES]) for i, text in enumerate(TEXTS)]
 
     @property
     def older_y(self):
@@ -125,7 +136,7 @@ BASES = {
     "tree": lambda b: (b.new(skxmlc.LabelTreeClassifier, random_state=0), FEATURES),
     "neighbors": lambda b: (b.new(skxmlc.MultilabelNeighborsClassifier), FEATURES),
     "stack": lambda b: (b.new(skxmlc.StackedMultilabelClassifier, cv=0.4), FEATURES),
-    "text": lambda b: (_text(b), TEXTS),
+    "text": lambda b: (_text(b), b.texts),
     "array": lambda b: (_given(b), b.array),
     "frame": lambda b: (_given(b), b.frame),
     "csr": lambda b: (_given(b), skxmlc.as_candidates(b.array, n_candidates=4)),

@@ -122,10 +122,11 @@ def test_laws(case, fits):
 def check_order_does_not_matter(case, model, proba):
     if case.base in ("array", "csr", "frozen_foreign"):  # Their columns have no names.
         return
-    other, X, y = case.build(reordered=True)
-    # Among equal texts, the labels' order decides which one the solver visits first.
-    atol = 0.1 if case.base == "text" else 1e-3
-    assert_close(named(other.fit(X, y), other.predict_proba(X)), proba, atol)
+    if case.base == "text":
+        model, X, y = case.build(distinct=True)
+        proba = named(model.fit(X, y), model.predict_proba(X))
+    other, X, y = case.build(reordered=True, distinct=True)
+    assert_close(named(other.fit(X, y), other.predict_proba(X)), proba, atol=1e-3)
     if case.base in ("frame", "named_csr"):
         assert_close(named(model, model.predict_proba(X)), proba)
 
