@@ -122,12 +122,19 @@ def test_laws(case, fits):
 def check_order_does_not_matter(case, model, proba):
     if case.base in ("array", "csr", "frozen_foreign"):  # Their columns have no names.
         return
+
+    def fitted_proba(**how):
+        other, X, y = case.build(**how)
+        return named(other.fit(X, y), other.predict_proba(X))
+
     if case.base == "text":
-        model, X, y = case.build(distinct=True)
-        proba = named(model.fit(X, y), model.predict_proba(X))
-    other, X, y = case.build(reordered=True, distinct=True)
-    assert_close(named(other.fit(X, y), other.predict_proba(X)), proba, atol=1e-3)
+        reordered = fitted_proba(distinct=True, reordered=True)
+        assert_close(reordered, fitted_proba(distinct=True), atol=1e-3)
+    # With the usual texts, the labels' order changes the solver's order of rows.
+    atol = 0.1 if case.base == "text" else 1e-3
+    assert_close(fitted_proba(reordered=True), proba, atol)
     if case.base in ("frame", "named_csr"):
+        X = case.build(reordered=True)[1]
         assert_close(named(model, model.predict_proba(X)), proba)
 
 
